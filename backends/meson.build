@@ -1,0 +1,1 @@
+core_sources += files('op_set/op_set.cpp')

@@ -1,0 +1,34 @@
+# Everything that ./dev needs to build, test, lint and benchmark dagcut.
+name: dagcut
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  # Toolchain
+  - gxx=16
+  - meson=1.12
+  - cmake=4.4
+  - ninja
+  - pkg-config
+  - ccache
+  # Libraries
+  - libboost-devel=1.91
+  - fmt=12
+  - cli11=2.7
+  - simdjson=4.6
+  - tomlplusplus=3.3
+  - xxhash=0.8
+  - libonnx=1.22
+  - libprotobuf
+  # Tests. The onnx package holds Python at 3.11.
+  - catch2=3.16
+  - python=3.11
+  - onnx=1.22
+  - onnxruntime >=1.26 *_cpu
+  - numpy
+  - pytest>=9
+  # Checks
+  - clang-tools=22
+  - clang-22
+  - ruff>=0.16
+  - mypy>=2.3

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <list>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace dagcut {
+
+/// A regular file, mapped into memory for reading. Pages are read as they are touched.
+class InputFile {
+ public:
+  /// Throws Error, which gives the cause but does not name the file.
+  explicit InputFile(const std::filesystem::path& path);
+  InputFile(const InputFile&) = delete;
+  InputFile& operator=(const InputFile&) = delete;
+  ~InputFile();
+
+  [[nodiscard]] std::string_view contents() const noexcept { return contents_; }
+
+ private:
+  std::string_view contents_;
+};
+
+/// A file being written under a temporary name beside its final one. See Outputs.
+class OutputFile {
+ public:
+  OutputFile(const std::filesystem::path& path, std::optional<std::filesystem::perms> permissions);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile();
+
+  /// Unbuffered: pass large pieces. Throws Error.
+  void write(std::string_view bytes);
+  /// For libraries that write to a file descriptor. It stays open.
+  [[nodiscard]] int descriptor() const noexcept { return descriptor_; }
+
+ private:
+  friend class Outputs;
+
+  std::filesystem::path path_;
+  /// Empty once committed, and for a device or pipe, which is written directly.
+  std::filesystem::path temporary_;
+  int descriptor_ = -1;
+};
+
+/// The files that one job writes. None appears under its name, and no older file is touched,
+/// until all are complete and `commit` is called. Without that they vanish.
+class Outputs {
+ public:
+  /// A file that replaces another keeps its permissions, and a symbolic link is written through.
+  /// A new one gets `permissions`, or else the usual ones. Throws Error.
+  OutputFile& create(const std::filesystem::path& path,
+                     std::optional<std::filesystem::perms> permissions = {});
+
+  /// Syncs all files, then gives them their names in the order of creation. Throws Error.
+  void commit();
+
+ private:
+  std::list<OutputFile> files_;
+};
+
+}  // namespace dagcut

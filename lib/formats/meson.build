@@ -1,0 +1,4 @@
+sources += files(
+  'format.cpp',
+  'registry.cpp',
+)

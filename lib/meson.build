@@ -1,0 +1,4 @@
+subdir('support')
+subdir('graph')
+subdir('partition')
+subdir('formats')

@@ -1,0 +1,5 @@
+core_sources += files(
+  'array.cpp',
+  'files.cpp',
+  'text.cpp',
+)

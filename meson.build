@@ -1,0 +1,65 @@
+project(
+  'dagcut',
+  'cpp',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>=1.12',
+  default_options: [
+    'cpp_std=c++23',
+    'buildtype=custom',
+    'optimization=2',
+    'debug=false',
+    'b_ndebug=true',
+    'warning_level=3',
+  ],
+)
+
+cpp = meson.get_compiler('cpp')
+if cpp.get_id() == 'gcc' and cpp.version().version_compare('<16')
+  error('dagcut needs GCC 16 or newer; ./dev build sets it up')
+endif
+
+# The core builds with Debian 12's Boost and fmt. Everything else asks for the latest releases.
+boost = dependency('boost', version: '>=1.74', include_type: 'system')
+fmt = dependency('fmt', version: '>=9.1', include_type: 'system')
+
+public_headers = include_directories('include')
+private_headers = include_directories('lib')
+standard_headers = 'lib/support/pch/standard.hpp'
+
+# The core (graph, partition, selectors) and all the rest. Each folder adds its own files.
+core_sources = []
+sources = []
+libraries = []
+features = []
+
+subdir('lib')
+subdir('backends')
+
+core_library = static_library(
+  'dagcut-core',
+  core_sources,
+  cpp_pch: standard_headers,
+  include_directories: [public_headers, private_headers],
+  dependencies: [boost, fmt],
+  gnu_symbol_visibility: 'inlineshidden',
+)
+dagcut_core_dep = declare_dependency(
+  include_directories: public_headers,
+  link_with: core_library,
+  dependencies: [boost, fmt],
+)
+
+full_library = static_library(
+  'dagcut',
+  sources,
+  cpp_pch: standard_headers,
+  cpp_args: features,
+  include_directories: private_headers,
+  dependencies: [dagcut_core_dep, libraries],
+  gnu_symbol_visibility: 'inlineshidden',
+)
+dagcut_dep = declare_dependency(link_with: full_library, dependencies: dagcut_core_dep)
+
+subdir('tools')
+subdir('tests')

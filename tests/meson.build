@@ -1,0 +1,42 @@
+catch2 = dependency(
+  'catch2-with-main',
+  version: '>=3.16',
+  include_type: 'system',
+  required: get_option('tests'),
+)
+if not catch2.found()
+  subdir_done()
+endif
+
+# Tests compile much faster unoptimised, and the library under them is optimised still.
+test_options = {'optimization': '0', 'b_ndebug': 'false'}
+
+testing_library = static_library(
+  'testing',
+  'support/notation.cpp',
+  dependencies: dagcut_core_dep,
+  override_options: test_options,
+)
+testing_dep = declare_dependency(
+  include_directories: include_directories('.'),
+  link_with: testing_library,
+  dependencies: catch2,
+)
+
+# Each folder adds {'name': [sources, dependencies]}, which becomes tests/test-<name>.
+suites = {}
+subdir('graph')
+
+foreach name, suite : suites
+  test(
+    name,
+    executable(
+      'test-' + name,
+      suite[0],
+      cpp_pch: 'support/pch/testing.hpp',
+      dependencies: [testing_dep, suite[1]],
+      override_options: test_options,
+    ),
+    timeout: 300,
+  )
+endforeach
