@@ -1,10 +1,13 @@
 #pragma once
 
 #include <concepts>
+#include <memory>
 #include <optional>
 #include <ranges>
 #include <span>
 #include <string_view>
+#include <type_traits>
+#include <vector>
 
 #include "dagcut/graph/graph.hpp"
 #include "dagcut/graph/mirror.hpp"
@@ -45,6 +48,19 @@ class GraphView {
     zone_ = zone;
   }
 
+  /// What `make()` returned when `owner` first asked. It lasts as long as this view, so selectors,
+  /// which are made afresh for every seed, can share what they learn about the graph. Each owner
+  /// must always ask for the same type.
+  template <class Owner, std::invocable Make, class Memo = std::invoke_result_t<Make>>
+  [[nodiscard]] Memo& memo(const std::shared_ptr<Owner>& owner, const Make& make) const {
+    for (const auto& [asker, held] : memos_) {
+      if (asker == owner) return *static_cast<Memo*>(held.get());
+    }
+    const std::shared_ptr<Memo> made(new Memo(make()));  // In place: a memo need not be movable.
+    memos_.emplace_back(owner, made);
+    return *made;
+  }
+
  private:
   friend class NodeView;
 
@@ -53,6 +69,7 @@ class GraphView {
   Reasons* reasons_;
   const Colours* zones_ = nullptr;
   Colour zone_{};
+  mutable std::vector<std::pair<std::shared_ptr<const void>, std::shared_ptr<void>>> memos_;
 };
 
 /// A value, or an optional input or output that is left out. That one has no name, type or reader.
