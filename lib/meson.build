@@ -1,4 +1,6 @@
 subdir('support')
 subdir('graph')
 subdir('partition')
+subdir('archive')
 subdir('formats')
+subdir('job')

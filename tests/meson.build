@@ -26,6 +26,7 @@ testing_dep = declare_dependency(
 # Each folder adds {'name': [sources, dependencies]}, which becomes tests/test-<name>.
 suites = {}
 subdir('graph')
+subdir('archive')
 
 foreach name, suite : suites
   test(

@@ -1,0 +1,3 @@
+if has_archive
+  sources += files('plan_file.cpp')
+endif

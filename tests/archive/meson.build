@@ -1,0 +1,3 @@
+if has_archive
+  suites += {'archive': [files('archive_test.cpp'), dagcut_dep]}
+endif
