@@ -26,6 +26,7 @@ testing_dep = declare_dependency(
 # Each folder adds {'name': [sources, dependencies]}, which becomes tests/test-<name>.
 suites = {}
 subdir('graph')
+subdir('partition')
 subdir('archive')
 
 foreach name, suite : suites
@@ -41,3 +42,5 @@ foreach name, suite : suites
     timeout: 300,
   )
 endforeach
+
+subdir('bench')

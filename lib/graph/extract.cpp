@@ -51,9 +51,12 @@ class Extractor {
     ports_.reserve(region_.inputs.size());
     for (const ValueId value : region_.inputs) {
       const Use use = region_.uses.empty() ? Use{} : region_.uses[ports_.size()];
-      ports_.emplace_back(key(value, use), value == omitted
-                                               ? builder_.add_input({})
-                                               : builder_.add_bound(Origin::input, graph_, value));
+      const ValueId argument = region_.caller != nullptr ? region_.arguments[ports_.size()] : value;
+      const Graph& caller = region_.caller != nullptr ? *region_.caller : graph_;
+      ports_.emplace_back(key(value, use),
+                          argument == omitted
+                              ? builder_.add_input({})
+                              : builder_.add_bound(Origin::input, caller, argument));
     }
     std::ranges::sort(ports_, {}, &Port::serves);
   }

@@ -4,6 +4,7 @@ core_sources += files(
   'extract.cpp',
   'fingerprint.cpp',
   'graph.cpp',
+  'mirror.cpp',
   'rewriter.cpp',
   'scopes.cpp',
   'tensor.cpp',

@@ -21,9 +21,8 @@ Cycle cycle_through(NodeId start, const Array<Frame>& stack) {
   return cycle;
 }
 
-}  // namespace
-
-std::expected<Array<NodeId>, Cycle> topological_order(const Lists<NodeId, NodeId>& producers) {
+std::expected<Array<NodeId>, Cycle> post_order(const Lists<NodeId, NodeId>& producers,
+                                               const auto& roots) {
   Array<NodeId> order;
   order.reserve(producers.size());
   IdMap<NodeId, Visit> visit(producers.size(), Visit::unseen);
@@ -32,7 +31,7 @@ std::expected<Array<NodeId>, Cycle> topological_order(const Lists<NodeId, NodeId
     visit[node] = Visit::open;
     stack.push_back({node, producers.starts[index_of(node)]});
   };
-  for (const NodeId root : producers.keys()) {
+  for (const NodeId root : roots) {
     if (visit[root] == Visit::unseen) open(root);
     while (!stack.empty()) {
       auto& [node, edge] = stack.back();
@@ -50,6 +49,16 @@ std::expected<Array<NodeId>, Cycle> topological_order(const Lists<NodeId, NodeId
     }
   }
   return order;
+}
+
+}  // namespace
+
+std::expected<Array<NodeId>, Cycle> topological_order(const Lists<NodeId, NodeId>& producers) {
+  return post_order(producers, producers.keys());
+}
+
+std::expected<Array<NodeId>, Cycle> depth_first_order(const Lists<NodeId, NodeId>& producers) {
+  return post_order(producers, std::views::reverse(producers.keys()));
 }
 
 }  // namespace dagcut

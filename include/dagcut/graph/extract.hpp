@@ -10,12 +10,15 @@ namespace dagcut {
 struct Region {
   /// Ascending.
   std::span<const NodeId> nodes{};
-  /// The outside value at each port. A port that is `omitted` has no name and no reader.
+  /// The outside value at each port, or `omitted` for a port that nothing reads.
   std::span<const ValueId> inputs{};
   std::span<const ValueId> outputs{};
   /// If not empty, the one operand that each port serves. Otherwise a port serves all operands
   /// that read its value.
   std::span<const Use> uses{};
+  /// If set, ports take their names, types and contents from `arguments` of this other graph.
+  const Graph* caller = nullptr;
+  std::span<const ValueId> arguments{};
 };
 
 /// `region` as a graph of its own. Ports that are weights keep their contents.

@@ -64,9 +64,6 @@ class Mirror {
     return wiring_.order_edges;
   }
 
-  /// The heap memory that it holds.
-  [[nodiscard]] std::size_t bytes() const noexcept;
-
  private:
   struct Stretch {
     std::uint32_t begin;

@@ -20,4 +20,9 @@ struct Cycle {
 [[nodiscard]] std::expected<Array<NodeId>, Cycle> topological_order(
     const Lists<NodeId, NodeId>& producers);
 
+/// The same, but each node comes as close as it can to a node that needs it, so that any stretch
+/// of the order tends to be connected.
+[[nodiscard]] std::expected<Array<NodeId>, Cycle> depth_first_order(
+    const Lists<NodeId, NodeId>& producers);
+
 }  // namespace dagcut

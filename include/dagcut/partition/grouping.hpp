@@ -37,11 +37,13 @@ struct NodeSets {
 
 /// What grouping needs to know of a value.
 struct ValueCost {
-  std::uint64_t bytes : 62 = 1;
+  std::uint64_t bytes : 61 = 1;
   /// It reaches a subgraph for free, but counts against its budget of weights.
   bool weight : 1 = false;
   /// It leaves its subgraph whoever reads it.
   bool graph_output : 1 = false;
+  /// It is an optional output that is left out.
+  bool omitted : 1 = false;
 };
 using ValueCosts = IdMap<ValueId, ValueCost>;
 
@@ -58,8 +60,8 @@ struct Offer {
 struct Groups {
   /// With all of them contracted at once, the graph is acyclic.
   NodeSets subgraphs{};
-  /// No legal grouping of the offer has fewer. Nothing if the grouping did not work it out.
-  std::optional<std::uint32_t> lower_bound{};
+  /// No legal grouping of the offer has fewer.
+  std::uint32_t lower_bound = 0;
 };
 
 /// Forms subgraphs from all that is on offer. The same input always gives the same result.
@@ -68,7 +70,7 @@ struct Groups {
 /// boundaries than running every unit as early as possible, or every unit as late as possible.
 /// `connected` never splits touching units that are legal together.
 ///
-/// Cost: O(V + E) time and space, up to the inverse Ackermann factor of union-find.
+/// Cost: O(V + E) time and space, union-find aside.
 /// Failure: throws Error if the arrays do not fit the mirror, or the units form a cycle.
 [[nodiscard]] Groups group(const Mirror& mirror, const Offer& offer, Grouping grouping,
                            const ValueCosts& costs);

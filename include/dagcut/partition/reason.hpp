@@ -18,6 +18,7 @@ enum class ReasonKind : std::uint8_t {
   custom_body,         ///< It lies in a custom operator's body, which is never entered.
   projection,          ///< It follows a producer that stays on the host.
   pinned,
+  devices,
   boundary_type,
   too_large,
   too_heavy,

@@ -31,6 +31,8 @@ class GraphView {
 
   [[nodiscard]] const Graph& graph() const noexcept { return *graph_; }
   [[nodiscard]] const Mirror& mirror() const noexcept { return *mirror_; }
+  /// Null unless someone asked for reasons.
+  [[nodiscard]] Reasons* reasons() const noexcept { return reasons_; }
 
   [[nodiscard]] NodeView operator[](NodeId node) const noexcept;
   [[nodiscard]] ValueView operator[](ValueId value) const noexcept;

@@ -1,0 +1,237 @@
+#include "dagcut/partition/pass.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <new>
+#include <set>
+#include <utility>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "dagcut/graph/fingerprint.hpp"
+#include "dagcut/partition/apply.hpp"
+#include "dagcut/support/text.hpp"
+
+#include "partition/adjustment.hpp"
+#include "partition/duplication.hpp"
+#include "partition/planner.hpp"
+#include "partition/tally.hpp"
+
+namespace dagcut {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+/// Runs `work`, and lays whatever it throws at the property's door.
+void on_behalf_of(const Backend& backend, const Property& property, const auto& work) {
+  const auto blame = [&](const Error& error) {
+    const auto place =
+        fmt::format("backend {}, property {}", in_quotes(backend.name), in_quotes(property.name));
+    return BackendError(error.at(place), std::current_exception());
+  };
+  try {
+    work();
+  } catch (const std::bad_alloc&) {
+    throw;
+  } catch (const Error& error) {
+    throw blame(Error(printable(error.what()), printable(error.help())));
+  } catch (const std::exception& error) {
+    throw blame(Error(printable(error.what())));
+  } catch (...) {
+    throw blame(Error("it threw something that is not a std::exception"));
+  }
+}
+
+bool allows(const Attributes& attributes, const Attributes& options) {
+  if (!attributes.get_or("enable", true)) return false;
+  if (attributes.get_or("inference_only", false) && options.get_or("training", false)) return false;
+  return !attributes.has("device") || !options.has("device") ||
+         attributes.get<std::string>("device") == options.get<std::string>("device");
+}
+
+void require_known_pins(const Graph& graph, const std::vector<std::string>& pinned) {
+  if (pinned.empty()) return;
+  std::set<std::string_view> missing(std::from_range, pinned);
+  std::vector<std::string_view> names;
+  for (const Scope& scope : Scopes(graph)) {
+    for (const NodeId node : scope.graph.nodes()) {
+      names.push_back(scope.graph.name(node));
+      for (const ValueId value : scope.graph.outputs(node))
+        names.push_back(scope.graph.name(value));
+    }
+  }
+  std::erase(names, std::string_view{});
+  for (const std::string_view name : names) missing.erase(name);
+  if (missing.empty()) return;
+  const auto nearest = nearest_name(*missing.begin(), names);
+  throw Error(fmt::format("there is no node {} to pin", in_quotes(*missing.begin())),
+              nearest ? "the nearest name is " + in_quotes(*nearest) : "");
+}
+
+/// Names the first node on the host, with the reason that the last property had.
+std::string first_reason(const std::vector<Trace>& traces) {
+  if (traces.empty()) return "no property ran";
+  const Scopes scopes(traces.back().graph);
+  for (const ScopeId scope : scopes.keys()) {
+    for (const auto& [node, reason] : traces.back().scopes[scope].reasons) {
+      return fmt::format("{}: {}{}{}", describe(scopes[scope].graph, node), name_of(reason.kind),
+                         reason.detail.empty() ? "" : ": ", printable(reason.detail));
+    }
+  }
+  return {};
+}
+
+void require_all_offloaded(const Partition& partition) {
+  const Summary& summary = partition.summary;
+  if (summary.host_operators.empty()) return;
+  throw Error(fmt::format("all nodes must be offloaded, but the host would keep {} ({}); first, {}",
+                          with_commas(summary.nodes - summary.offloaded),
+                          printable(fmt::format(
+                              "{}", fmt::join(std::views::keys(summary.host_operators), ", "))),
+                          first_reason(partition.traces)),
+              "`dagcut explain` gives the reason for each");
+}
+
+/// A run in progress: the graph so far, and the stages that led to it.
+class Run {
+ public:
+  explicit Run(const Graph& graph) { result_.graph = graph; }
+
+  void execute(const Backend& backend, Property& property, const PassOptions& options) {
+    if (!allows(backend.attributes, options.options) ||
+        !allows(property.attributes, options.options)) {
+      return;
+    }
+    property.before_pass(result_.graph, options.options);
+    if (auto* adjuster = dynamic_cast<AdjustProperty*>(&property)) {
+      Adjustment adjustment = planning([&] { return plan_adjustment(result_.graph, *adjuster); });
+      adjustment.backend = backend.name;
+      adjustment.property = property.name;
+      commit(std::move(adjustment));
+    } else {
+      create(backend, dynamic_cast<CreateProperty&>(property), options);
+    }
+    property.after_pass(result_.graph, options.options);
+  }
+
+  void commit(Adjustment adjustment) {
+    result_.graph = apply(result_.graph, adjustment);
+    result_.summary.adjusted += adjustment.edits.size();
+    result_.stages.emplace_back(std::move(adjustment));
+  }
+
+  void commit(Duplication duplication) {
+    result_.graph = apply(result_.graph, duplication);
+    result_.stages.emplace_back(std::move(duplication));
+  }
+
+  void commit(Plan plan, const Scopes& scopes, const Replacements& replacements) {
+    result_.graph = fuse(scopes, plan, replacements);
+    tally_plan(scopes, plan, result_.summary);
+    result_.stages.emplace_back(std::move(plan));
+  }
+
+  void replay(const Plan& plan, std::span<const Backend> backends, const Attributes& options) {
+    require_fit(result_.graph, plan);
+    if (!plan.needs_backend) return commit(plan, Scopes(result_.graph), {});
+    const auto backend = std::ranges::find(backends, plan.backend, &Backend::name);
+    if (backend == backends.end()) throw missing_backend(plan);
+    validate(*backend);
+    Property& property = backend->property(plan.property);
+    on_behalf_of(*backend, property, [&] {
+      auto* creator = dynamic_cast<CreateProperty*>(&property);
+      if (creator == nullptr) throw Error("it no longer creates nodes", "make a new plan");
+      property.before_pass(result_.graph, options);
+      const MirroredScopes graph(result_.graph);
+      commit(plan, graph.scopes, recreate(graph, plan, *creator));
+      property.after_pass(result_.graph, options);
+    });
+  }
+
+  Partition finish() && {
+    tally_host(result_.graph, result_.summary);
+    result_.summary.rewrite_time = Clock::now() - start_ - result_.summary.plan_time;
+    return std::move(result_);
+  }
+
+ private:
+  /// Counts the time that `work` takes as planning. All other time is rewriting.
+  template <class Work>
+  std::invoke_result_t<Work> planning(const Work& work) {
+    const auto start = Clock::now();
+    auto outcome = work();
+    result_.summary.plan_time += Clock::now() - start;
+    return outcome;
+  }
+
+  void create(const Backend& backend, CreateProperty& property, const PassOptions& options) {
+    MirroredScopes graph = planning([&] { return MirroredScopes(result_.graph); });
+    Duplication duplication = planning([&] { return plan_duplication(graph, property); });
+    if (!duplication.copies.empty()) {
+      commit(std::move(duplication));
+      graph = planning([&] { return MirroredScopes(result_.graph); });
+    }
+
+    Limits callers = options.limits;
+    if (callers.max_subgraphs) *callers.max_subgraphs -= result_.summary.subgraphs;
+    const Planner::Settings settings{.grouping = options.grouping.value_or(property.grouping),
+                                     .limits = tightest(property.limits, callers),
+                                     .first_serial = count_replacements(graph.scopes),
+                                     .explain = options.explain || options.require_all};
+    auto [layouts, replacements, traces] =
+        std::move(*planning([&] {
+          return std::make_unique<Planner>(graph, property, settings);
+        })).settle();
+
+    if (settings.explain) {
+      result_.traces.emplace_back(result_.stages.size(), result_.graph, std::move(traces));
+    }
+    commit({.fingerprint = fingerprint(result_.graph),
+            .backend = backend.name,
+            .property = property.name,
+            .ports = property.ports,
+            .needs_backend = !replacements.empty(),
+            .layouts = std::move(layouts)},
+           graph.scopes, replacements);
+  }
+
+  Clock::time_point start_ = Clock::now();
+  Partition result_;
+};
+
+}  // namespace
+
+Partition partition(const Graph& graph, std::span<const Backend> backends,
+                    const PassOptions& options) {
+  std::ranges::for_each(backends, validate);
+  require_known_pins(graph, options.limits.pinned);
+  Run run(graph);
+  for (const Backend& backend : backends) {
+    for (const auto& property : backend.properties) {
+      on_behalf_of(backend, *property, [&] { run.execute(backend, *property, options); });
+    }
+  }
+  Partition result = std::move(run).finish();
+  if (options.require_all) require_all_offloaded(result);
+  return result;
+}
+
+Partition replay(const Graph& graph, std::span<const Stage> stages,
+                 std::span<const Backend> backends, const Attributes& options) {
+  Run run(graph);
+  for (const Stage& stage : stages) {
+    std::visit(
+        [&]<class Kind>(const Kind& own) {
+          if constexpr (std::is_same_v<Kind, Plan>) {
+            run.replay(own, backends, options);
+          } else {
+            run.commit(own);
+          }
+        },
+        stage);
+  }
+  return std::move(run).finish();
+}
+
+}  // namespace dagcut

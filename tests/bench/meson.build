@@ -1,0 +1,11 @@
+# Each name becomes build/tests/bench/<name>, from <name>.cpp. ./dev bench builds them.
+benchmark_programs = {
+  'core': dagcut_core_dep,
+  'floor': [],
+}
+
+programs = []
+foreach name, dependencies : benchmark_programs
+  programs += executable(name, name + '.cpp', dependencies: dependencies, build_by_default: false)
+endforeach
+alias_target('benchmarks', programs)
