@@ -40,6 +40,10 @@ class Selector {
   /// If true, one selector serves the whole graph and only `select` is called, once a node.
   /// Each node is then a unit, and the connected regions of accepted nodes are the candidates.
   [[nodiscard]] virtual bool judges_nodes_alone() const noexcept { return false; }
+
+  /// For a stateful selector that also takes single operators: whether its region is one of those.
+  /// Such regions are grouped like nodes judged alone, so under `each` those that touch are merged.
+  [[nodiscard]] virtual bool judged_seed_alone() const noexcept { return false; }
 };
 
 /// A selector whose answer for a node depends on no earlier answer. Override `select`.

@@ -160,6 +160,14 @@ class NodeView {
     return view_->zones_ == nullptr || (*view_->zones_)[id_] == view_->zone_;
   }
 
+  /// Whether any region, now or later, could take both nodes. For selectors that plan further
+  /// ahead than the region now growing.
+  [[nodiscard]] bool can_join(NodeView other) const noexcept {
+    const Colours* zones = view_->zones_;
+    return zones == nullptr ||
+           ((*zones)[id_] != Colour::host && (*zones)[id_] == (*zones)[other.id_]);
+  }
+
   /// Says no, with a reason that is built only if someone asked for reasons:
   /// `return node.refuse([&] { return Reason{ReasonKind::constraint, "rank is 5"}; });`
   /// The last reason for a node stands, but `not_listed` never replaces another.
