@@ -205,15 +205,20 @@ class Run {
 Partition partition(const Graph& graph, std::span<const Backend> backends,
                     const PassOptions& options) {
   std::ranges::for_each(backends, validate);
+  PassOptions effective = options;
+  effective.require_all |= std::ranges::any_of(backends, [&](const Backend& backend) {
+    return backend.attributes.get_or("require_all", false) &&
+           allows(backend.attributes, options.options);
+  });
   require_known_pins(graph, options.limits.pinned);
   Run run(graph);
   for (const Backend& backend : backends) {
     for (const auto& property : backend.properties) {
-      on_behalf_of(backend, *property, [&] { run.execute(backend, *property, options); });
+      on_behalf_of(backend, *property, [&] { run.execute(backend, *property, effective); });
     }
   }
   Partition result = std::move(run).finish();
-  if (options.require_all) require_all_offloaded(result);
+  if (effective.require_all) require_all_offloaded(result);
   return result;
 }
 

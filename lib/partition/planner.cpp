@@ -41,6 +41,27 @@ void separate_devices(const GraphView& view, Offer& offer) {
   }
 }
 
+/// Gives a colour of its own to each unit that holds more than single operators, so that merging
+/// what touches merges only those. Returns false, and changes nothing, if there are none of those.
+bool set_units_apart(const Selection& selection, Offer& offer) {
+  if (std::ranges::none_of(selection.selector_of, &Selector::judged_seed_alone)) return false;
+  std::vector<bool> is_apart(offer.units.count);
+  for (const NodeId node : offer.colours.keys()) {
+    if (offer.colours[node] != Colour::host &&
+        !selection.selector_of[selection.candidate_of[node]]->judged_seed_alone()) {
+      is_apart[index_of(offer.units.set_of[node])] = true;
+    }
+  }
+  const std::uint32_t first_unused = index_of(std::ranges::max(offer.colours)) + 1;
+  for (const NodeId node : offer.colours.keys()) {
+    const SubgraphId unit = set_of(offer.units, node);
+    if (unit != none<SubgraphId> && is_apart[index_of(unit)]) {
+      offer.colours[node] = Colour{first_unused + index_of(unit)};
+    }
+  }
+  return true;
+}
+
 void evict(Draft& draft, std::span<const NodeId> members, const Evict& eviction) {
   const NodeSets& units = draft.offer().units;
   const std::set<NodeId> named(std::from_range, eviction.nodes);
@@ -159,7 +180,8 @@ void Planner::draft(ScopeId scope) {
   if (limits.equal_devices) separate_devices(nodes, offer);
   if (limits.boundary_type) enclose_forbidden_types(nodes, limits.boundary_type, offer);
   // Where nodes are judged alone, a candidate is a connected region.
-  const bool by_region = settings_.grouping == Grouping::each && work.selection.judged_alone;
+  const bool by_region = settings_.grouping == Grouping::each &&
+                         (work.selection.judged_alone || set_units_apart(work.selection, offer));
   work.costs = value_costs(nodes.graph());
   work.draft.emplace(nodes.mirror(), work.costs, std::move(offer),
                      by_region ? Grouping::connected : settings_.grouping, limits,

@@ -24,6 +24,8 @@ namespace dagcut {
 /// | `device`         | string  | the caller's option `device` is set, and to another    |
 /// | `inference_only` | boolean | it is true, and so is the caller's option `training`   |
 ///
+/// A backend's boolean attribute `require_all` makes a run fail if any node stays on the host.
+///
 /// Copies share their properties, so give each thread a backend made anew.
 struct Backend {
   /// Letters, digits, '_' and '-'. Fused nodes are in the domain "dagcut.<name>".
