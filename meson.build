@@ -34,6 +34,7 @@ libraries = []
 features = []
 
 subdir('lib')
+subdir('selectors')
 subdir('backends')
 
 core_library = static_library(
@@ -63,3 +64,6 @@ dagcut_dep = declare_dependency(link_with: full_library, dependencies: dagcut_co
 
 subdir('tools')
 subdir('tests')
+if catch2.found()
+  subdir('docs/examples')
+endif

@@ -1,1 +1,24 @@
-core_sources += files('op_set/op_set.cpp')
+core_sources += files(
+  'fusion/fusion.cpp',
+  'in_place/in_place.cpp',
+  'op_set/op_set.cpp',
+)
+
+toml = dependency(
+  'tomlplusplus',
+  method: 'cmake',
+  modules: 'tomlplusplus::tomlplusplus',
+  version: '>=3.3',
+  include_type: 'system',
+  required: get_option('toml'),
+)
+if toml.found()
+  libraries += toml
+  features += '-DDAGCUT_HAS_TOML'
+  sources += files(
+    'file/conditions.cpp',
+    'file/file.cpp',
+    'file/setting.cpp',
+    'file/toml.cpp',
+  )
+endif

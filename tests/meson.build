@@ -27,6 +27,7 @@ testing_dep = declare_dependency(
 suites = {}
 subdir('graph')
 subdir('partition')
+subdir('selectors')
 subdir('archive')
 
 foreach name, suite : suites

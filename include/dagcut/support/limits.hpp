@@ -18,4 +18,18 @@ inline constexpr std::size_t archive_depth = 1024;
 /// one body many times.
 inline constexpr std::size_t shared_body_items = 20'000'000;
 
+/// Steps in one pattern, those of them that are optional, and operands of one step.
+inline constexpr std::size_t pattern_steps = 64;
+inline constexpr std::size_t optional_steps = 8;
+inline constexpr std::size_t pattern_operands = 64;
+
+/// Nodes tried in the search for the best match that ends at one node.
+inline constexpr std::size_t match_attempts = 1'000'000;
+
+/// Bytes, dots and patterns in a backend file, and tables or lists inside one another.
+inline constexpr std::size_t backend_file_bytes = 1'000'000;
+inline constexpr std::size_t backend_file_dots = 10'000;
+inline constexpr std::size_t backend_file_depth = 32;
+inline constexpr std::size_t backend_file_patterns = 1'000;
+
 }  // namespace dagcut::limits

@@ -1,0 +1,88 @@
+#include "rulebook.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/format.h>
+
+namespace dagcut::selectors {
+
+Rulebook::Rulebook(const Repertoire& repertoire, std::string_view waived)
+    : waived_(waived), all_but_(repertoire.operators.all_but) {
+  add(repertoire.operators);
+  for (const Pattern& pattern : repertoire.patterns) add(pattern);
+  for (const QuantisedRule& rule : repertoire.quantised) add(rule);
+  std::ranges::stable_sort(variants_, std::greater{},
+                           [](const Entry& entry) { return entry.variant.steps.size(); });
+}
+
+OperatorFacts Rulebook::facts_of(const Operator& op) const {
+  const std::string full_name = (op.domain.empty() ? "ai.onnx" : op.domain) + '.' + op.name;
+  const auto among = [&](const Names& names) {
+    return names.contains(op.name) || names.contains(full_name);
+  };
+  auto own = constraints_.find(full_name);
+  if (own == constraints_.end()) own = constraints_.find(op.name);
+
+  OperatorFacts facts{.listed = among(listed_) != all_but_,
+                      .in_patterns = among(in_patterns_),
+                      .constraints = own == constraints_.end() ? &defaults_ : &own->second,
+                      .in_list = IdMap<ListId, std::uint8_t>(lists_.size())};
+  for (const auto& [names, list] : lists_) facts.in_list[list] = among(names) ? 1 : 0;
+  return facts;
+}
+
+ListId Rulebook::intern(const std::vector<std::string>& operators) {
+  return lists_.try_emplace(Names(std::from_range, operators), id_at<ListId>(lists_.size()))
+      .first->second;
+}
+
+Constraints Rulebook::under(const std::string& prefix, const Constraints& constraints) const {
+  Constraints named;
+  for (Constraint constraint : constraints) {
+    constraint.name = prefix + '.' + constraint.name;
+    if (constraint.holds && constraint.name != waived_) named.push_back(std::move(constraint));
+  }
+  return named;
+}
+
+void Rulebook::add(const OperatorSet& operators) {
+  listed_.insert_range(operators.names);
+  defaults_ = under("defaults", operators.defaults);
+  for (const auto& [op, own] : operators.constraints) {
+    Constraints inherited = operators.defaults;
+    std::erase_if(inherited, [&](const Constraint& constraint) {
+      return std::ranges::contains(own, constraint.name, &Constraint::name);
+    });
+    constraints_[op] = under("op." + op, own);
+    constraints_[op].append_range(under("defaults", inherited));
+  }
+}
+
+void Rulebook::add(const Pattern& pattern) {
+  Recipe& recipe =
+      recipes_.emplace_back(pattern.name(), std::vector<Step>{}, intern(pattern.commutative()));
+  for (const Pattern::Step& step : pattern.steps()) {
+    in_patterns_.insert_range(step.operators);
+    recipe.steps.emplace_back(
+        step.name, intern(step.operators),
+        under(fmt::format("pattern.{}.where.{}", pattern.name(), step.name), step.constraints),
+        step.may_escape);
+  }
+  for (Variant& variant : variants_of(pattern)) variants_.add({&recipe, std::move(variant)});
+}
+
+void Rulebook::add(QuantisedRule rule) {
+  const std::string prefix = rule.name.empty() ? "quantised" : "quantised." + rule.name;
+  rule.activations = under(prefix + ".activations", rule.activations);
+  rule.weights = under(prefix + ".weights", rule.weights);
+  rule.biases = under(prefix + ".biases", rule.biases);
+  if (waived_ == prefix + ".forms") rule.forms.clear();
+  if (waived_ == prefix + ".matching_scales") rule.matching_scales = false;
+  const auto operators =
+      rule.operators.empty() ? std::nullopt : std::optional(intern(rule.operators));
+  const ListId followers = intern(rule.followers);
+  quantised_.emplace_back(std::move(rule), prefix, operators, followers);
+}
+
+}  // namespace dagcut::selectors

@@ -1,0 +1,217 @@
+#include "tiling.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "quantised_units.hpp"
+
+namespace dagcut::selectors {
+
+Tiling::Tiling(std::shared_ptr<const Rulebook> rules, const GraphView& view)
+    : rules_(std::move(rules)),
+      operators_(*rules_, view.graph()),
+      matcher_(operators_),
+      tile_at_(view.graph().node_count(), none<TileId>),
+      waiting_(rules_->variants().size()) {
+  if (!rules_->quantised().empty()) find_units(view);
+  if (!rules_->variants().empty()) lay_matches(view, view.graph().nodes());
+  lay_units(view);
+}
+
+TileId Tiling::whole_tile_at(NodeView node) {
+  const TileId tile = tile_at_[node.id()];
+  if (tile == none<TileId>) return tile;
+  const GraphView& view = node.scope();
+  const auto is_left = [&](NodeId member) {
+    return tile_at_[member] == tile && view[member].is_free();
+  };
+  if (std::ranges::all_of(nodes_[tile], is_left)) return tile;
+
+  auto left = nodes_[tile] | std::views::filter(is_left) | std::ranges::to<std::vector>();
+  std::ranges::sort(left);
+  for (const NodeId member : left) tile_at_[member] = none<TileId>;
+  lay_matches(view, left);
+  return tile_at_[node.id()];
+}
+
+Match Tiling::match(TileId tile) const {
+  const auto nodes = nodes_[tile];
+  if (const auto* unit = std::get_if<UnitSource>(&sources_[tile])) {
+    Match match{.name = unit->rule->rule.name, .steps = {{"operator", nodes[0]}}};
+    if (unit->has_follower) match.steps.emplace("follower", nodes[1]);
+    return match;
+  }
+  const Rulebook::Entry& entry = rules_->variants()[std::get<VariantId>(sources_[tile])];
+  Match match{.name = entry.recipe->name};
+  for (std::size_t position = 0; position < nodes.size(); ++position) {
+    match.steps.emplace(entry.step(position).name, nodes[position]);
+  }
+  return match;
+}
+
+bool Tiling::accepts_alone(NodeView node) {
+  if (is_in_unit(node.id())) return node.refuse([&] { return why_not_in_unit(node); });
+  const OperatorFacts& facts = operators_[node];
+  if (facts.listed) return operators_.accepts(node);
+  return facts.in_patterns && node.refuse([&] { return why_unmatched(node); });
+}
+
+bool Tiling::is_available(NodeView node, NodeView root) const {
+  return tile_at_[node.id()] == none<TileId> && node.can_join(root);
+}
+
+bool Tiling::allows(std::span<const NodeId> match) const {
+  const auto is_matched = [&](NodeId node) { return std::ranges::contains(match, node); };
+  return unit_at_.empty() || std::ranges::all_of(match, [&](NodeId node) {
+           return !is_in_unit(node) || std::ranges::all_of(units_[unit_at_[node]], is_matched);
+         });
+}
+
+void Tiling::find_units(const GraphView& view) {
+  unit_at_.assign(view.graph().node_count(), none<UnitId>);
+  for (const NodeView node : view.nodes()) {
+    const auto unit = unit_around(node, operators_);
+    if (!unit) continue;
+    const UnitId id = units_.add(unit->members());
+    for (const NodeId member : units_[id]) unit_at_[member] = id;
+  }
+}
+
+void Tiling::lay_units(const GraphView& view) {
+  for (const UnitId id : units_.keys()) {
+    const auto members = units_[id];
+    const NodeView op = view[members[0]];
+    if (!std::ranges::all_of(members, [&](NodeId node) { return is_available(view[node], op); })) {
+      continue;
+    }
+    const QuantisedUnit unit = *unit_around(op, operators_);
+    if (std::ranges::any_of(unit.dequantisers, [&](NodeView node) { return unit.shares(node); })) {
+      continue;
+    }
+    if (const auto rule = rule_for(unit, operators_)) {
+      lay(add_tile(UnitSource{*rule, unit.follower.has_value()}, members));
+    }
+  }
+}
+
+/// Each root proposes its best match, and the best variants are laid first. A root that loses
+/// some of its nodes proposes again; as nodes are only ever taken, never with a better variant.
+template <class Roots>
+void Tiling::lay_matches(const GraphView& view, const Roots& roots) {
+  for (const NodeId root : roots) propose(view[root]);
+  const auto is_open = [&](NodeId node) { return tile_at_[node] == none<TileId>; };
+  for (auto& proposals : waiting_) {
+    while (!proposals.empty()) {
+      for (const TileId tile : std::exchange(proposals, {})) {
+        if (std::ranges::all_of(nodes_[tile], is_open)) {
+          lay(tile);
+        } else {
+          propose(view[nodes_[tile].front()]);
+        }
+      }
+    }
+  }
+}
+
+void Tiling::propose(NodeView root) {
+  if (!is_available(root, root)) return;
+  if (const auto found = matcher_.best_at(root, this)) {
+    waiting_[found->variant].push_back(add_tile(found->variant, found->nodes));
+  }
+}
+
+TileId Tiling::add_tile(Source source, std::span<const NodeId> nodes) {
+  sources_.push_back(source);
+  return nodes_.add(nodes);
+}
+
+void Tiling::lay(TileId tile) {
+  for (const NodeId node : nodes_[tile]) tile_at_[node] = tile;
+}
+
+// The rest runs only when someone asks for reasons.
+
+Reason Tiling::why_not_in_unit(NodeView node) {
+  const GraphView& view = node.scope();
+  const QuantisedUnit unit = *unit_around(view[units_[unit_at_[node.id()]].front()], operators_);
+  const std::string op = label(view.graph(), unit.op.id());
+  const auto rule = rule_for(unit, operators_);
+  if (!rule) {
+    Reason reason = rule.error()();
+    if (node == unit.op) return reason;
+    if (reason.kind == ReasonKind::not_listed) reason.kind = ReasonKind::pattern_incomplete;
+    reason.detail = fmt::format("it stays with {} '{}': {}", unit.op.op().name, op, reason.detail);
+    return reason;
+  }
+  for (const NodeView dequantiser : unit.dequantisers) {
+    if (!unit.shares(dequantiser)) continue;
+    return {ReasonKind::pattern_incomplete,
+            fmt::format("'{}' is also needed outside the quantised unit of '{}'",
+                        dequantiser.output().name(), op)};
+  }
+  return {ReasonKind::pattern_incomplete,
+          fmt::format("another node of the quantised unit of '{}' stays on the host", op)};
+}
+
+Reason Tiling::why_unmatched(NodeView node) {
+  const GraphView& view = node.scope();
+  if (const Constraint* failed = first_failed(node, *operators_[node].constraints)) {
+    return reason_for(node, *failed);
+  }
+  if (!near_misses_) {
+    near_misses_.emplace();
+    // Latest first, as the longest match around a node ends last.
+    for (const NodeView root : view.nodes() | std::views::reverse) {
+      const auto found = matcher_.best_at(root, nullptr);
+      const auto fault = found ? fault_in(view, *found) : std::nullopt;
+      if (!fault) continue;
+      for (const NodeId member : found->nodes) near_misses_->try_emplace(member, *fault);
+    }
+  }
+  if (const auto miss = near_misses_->find(node.id()); miss != near_misses_->end()) {
+    return miss->second;
+  }
+  std::vector<std::string_view> patterns;
+  for (const Rulebook::Recipe& recipe : rules_->recipes()) {
+    const auto fits = [&](const auto& step) { return operators_[node].is_in(step.operators); };
+    if (std::ranges::any_of(recipe.steps, fits) && !std::ranges::contains(patterns, recipe.name)) {
+      patterns.push_back(recipe.name);
+    }
+  }
+  return {ReasonKind::pattern_incomplete,
+          fmt::format("the rest of pattern '{}' is not around it",
+                      fmt::join(patterns | std::views::take(5), "' or '"))};
+}
+
+std::optional<Reason> Tiling::fault_in(const GraphView& view, const Matcher::Found& found) {
+  const auto is_laid = [&](NodeId node) { return tile_at_[node] != none<TileId>; };
+  if (std::ranges::all_of(found.nodes, is_laid)) return std::nullopt;
+  const Rulebook::Entry& entry = rules_->variants()[found.variant];
+  const auto incomplete = [&](std::string_view cause) {
+    return Reason{ReasonKind::pattern_incomplete,
+                  fmt::format("pattern '{}': {}", entry.recipe->name, cause)};
+  };
+  for (std::size_t position = 0; position < found.nodes.size(); ++position) {
+    const NodeView node = view[found.nodes[position]];
+    const Rulebook::Step& step = entry.step(position);
+    if (const Constraint* failed = matcher_.failed_constraint(node, step)) {
+      Reason reason = reason_for(node, *failed);
+      reason.detail = incomplete(fmt::format("step '{}': {}", step.name, reason.detail)).detail;
+      return reason;
+    }
+    if (position == 0 || step.may_escape) continue;
+    if (const auto value = Matcher::escaping(node, found.nodes.first(position))) {
+      return incomplete(fmt::format("'{}' is also needed outside the match", value->name()));
+    }
+  }
+  if (const auto taken = std::ranges::find_if(found.nodes, is_laid); taken != found.nodes.end()) {
+    return incomplete(fmt::format("'{}' went to another match", label(view.graph(), *taken)));
+  }
+  return incomplete(allows(found.nodes) ? "another node of the match stays on the host"
+                                        : "it would split a quantised unit");
+}
+
+}  // namespace dagcut::selectors
