@@ -4,6 +4,10 @@ benchmark_programs = {
   'floor': [],
 }
 
+if toml.found()
+  benchmark_programs += {'selectors': dagcut_dep}
+endif
+
 programs = []
 foreach name, dependencies : benchmark_programs
   programs += executable(name, name + '.cpp', dependencies: dependencies, build_by_default: false)
