@@ -1,0 +1,23 @@
+wanted = get_option('command').require(has_archive, error_message: 'the command needs -Djson')
+cli11 = dependency('CLI11', version: '>=2.7', include_type: 'system', required: wanted)
+if not cli11.found()
+  subdir_done()
+endif
+
+# Parsing a command line needs no speed, and CLI11 compiles in half the time without.
+parser = static_library(
+  'dagcut-main',
+  'main.cpp',
+  cpp_args: '-DDAGCUT_VERSION="@0@"'.format(meson.project_version()),
+  dependencies: cli11,
+  include_directories: public_headers,
+  override_options: {'optimization': '0'},
+)
+dagcut_command = executable(
+  'dagcut',
+  'arguments.cpp',
+  'commands.cpp',
+  link_whole: parser,
+  dependencies: dagcut_dep,
+  install: true,
+)

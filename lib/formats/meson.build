@@ -2,3 +2,5 @@ sources += files(
   'format.cpp',
   'registry.cpp',
 )
+
+subdir('onnx')

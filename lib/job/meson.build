@@ -1,3 +1,9 @@
+sources += files('load_backend.cpp')
+
 if has_archive
-  sources += files('plan_file.cpp')
+  sources += files(
+    'job.cpp',
+    'overview.cpp',
+    'plan_file.cpp',
+  )
 endif

@@ -32,4 +32,14 @@ inline constexpr std::size_t backend_file_dots = 10'000;
 inline constexpr std::size_t backend_file_depth = 32;
 inline constexpr std::size_t backend_file_patterns = 1'000;
 
+/// What the calls to a model's own functions may expand to, in nodes and in bytes.
+inline constexpr std::size_t function_nodes = 5'000'000;
+inline constexpr std::size_t function_bytes = 2'000'000'000;
+
+/// Calls inside functions inside calls.
+inline constexpr std::size_t function_depth = 64;
+
+/// Functions in one ONNX model. The onnx library refuses more.
+inline constexpr std::size_t onnx_functions = 10'000;
+
 }  // namespace dagcut::limits

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "dagcut/formats/format.hpp"
+#include "dagcut/job/plan_file.hpp"
+#include "dagcut/partition/pass.hpp"
+
+// Whole jobs, from a model to its partitioned files: all that a front end needs to call.
+
+namespace dagcut {
+
+/// Where a model comes from.
+struct ModelSource {
+  /// For messages. Safe to print.
+  std::string name{};
+  /// Its errors name the model.
+  std::function<Graph(const ReadOptions&)> read{};
+};
+
+[[nodiscard]] ModelSource model_file(const std::filesystem::path& path);
+
+/// What to offload, and how.
+struct Choice {
+  /// In order of priority.
+  std::vector<Backend> backends{};
+  PassOptions pass{};
+  /// The caller's part, such as shapes. What the backends need is added to it.
+  ReadOptions read{};
+};
+
+struct Outcome {
+  Partition partition{};
+  /// With the stages, these two repeat the run.
+  Preparation preparation{};
+  Attributes options{};
+  std::chrono::duration<double> load_time{};
+  std::chrono::duration<double> save_time{};
+};
+
+/// Reads the model as its backends should see it: with their type rules, and with its functions
+/// inlined unless one lists them. Warns of each listed operator that neither the model nor its
+/// format has. Throws Error.
+[[nodiscard]] Graph load_model(const ModelSource& model, const Choice& choice);
+
+/// Loads and partitions. Throws Error, naming the model, or BackendError.
+[[nodiscard]] Outcome partition_model(const ModelSource& model, const Choice& choice);
+
+/// Repeats a recorded run. The plan's preparation and options replace those of `choice`, whose
+/// backends are needed only for stages with custom hooks. Throws Error if the plan does not fit.
+[[nodiscard]] Outcome replay_plan(const ModelSource& model, const PlanFile& plan,
+                                  const Choice& choice = {});
+
+/// The files to write. Each is optional.
+struct Destinations {
+  std::optional<std::filesystem::path> model{};
+  std::optional<std::filesystem::path> plan{};
+};
+
+/// Commits the files together with any that `outputs` holds already, so that all appear or none
+/// does, and notes the time in `outcome`. Throws Error.
+void save(Outcome& outcome, const Destinations& destinations, Outputs& outputs);
+
+}  // namespace dagcut

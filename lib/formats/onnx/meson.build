@@ -1,0 +1,29 @@
+onnx = dependency(
+  'ONNX',
+  method: 'cmake',
+  modules: 'ONNX::onnx',
+  version: '>=1.22',
+  include_type: 'system',
+  required: get_option('onnx'),
+)
+protobuf = dependency('protobuf', version: '>=35', include_type: 'system', required: get_option('onnx'))
+if not (onnx.found() and protobuf.found())
+  subdir_done()
+endif
+
+features += '-DDAGCUT_WITH_ONNX'
+libraries += [onnx, protobuf]
+sources += files(
+  'evaluate.cpp',
+  'functions.cpp',
+  'inference.cpp',
+  'input_shapes.cpp',
+  'names.cpp',
+  'onnx.cpp',
+  'prune.cpp',
+  'reader.cpp',
+  'stubs.cpp',
+  'values.cpp',
+  'weights_files.cpp',
+  'writer.cpp',
+)

@@ -1,0 +1,37 @@
+#include "formats/onnx/prune.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+#include "dagcut/graph/rewriter.hpp"
+
+namespace dagcut::onnx_io {
+
+Graph prune(const Graph& graph, std::span<const ValueId> abandoned) {
+  enum class Demand : std::uint8_t { never, lost, live };
+  IdMap<ValueId, Demand> demands(graph.value_count());
+  const auto raise = [&](std::span<const ValueId> values, Demand demand) {
+    for (const ValueId value : values) {
+      if (value != omitted) demands[value] = std::max(demands[value], demand);
+    }
+  };
+  const auto is_dropped = [&](NodeId node) {
+    Demand most = Demand::never;
+    for (const ValueId value : graph.outputs(node)) most = std::max(most, demands[value]);
+    return most == Demand::lost;
+  };
+  raise(abandoned, Demand::lost);
+  raise(graph.inputs(), Demand::live);
+  raise(graph.outputs(), Demand::live);
+  for (const NodeId node : std::views::reverse(graph.nodes())) {
+    raise(graph.operands(node), is_dropped(node) ? Demand::lost : Demand::live);
+  }
+
+  Rewriter rewriter(graph, [&](ValueId weight) { return demands[weight] == Demand::lost; });
+  for (const NodeId node : graph.nodes()) {
+    if (!is_dropped(node)) rewriter.copy(node);
+  }
+  return std::move(rewriter).finish();
+}
+
+}  // namespace dagcut::onnx_io

@@ -1,0 +1,585 @@
+#include "formats/onnx/reader.hpp"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "dagcut/graph/builder.hpp"
+#include "dagcut/graph/topological_order.hpp"
+#include "dagcut/support/text.hpp"
+
+#include "formats/onnx/functions.hpp"
+#include "formats/onnx/inference.hpp"
+#include "formats/onnx/names.hpp"
+#include "formats/onnx/prune.hpp"
+#include "formats/onnx/values.hpp"
+
+namespace dagcut::onnx_io {
+namespace {
+
+using onnx::GraphProto;
+using onnx::NodeProto;
+
+/// The attributes of a node, graphs aside.
+struct NodeAttributes {
+  Attributes values{};
+  /// Whether `values` is all that their messages say.
+  bool complete = true;
+};
+
+/// What the scopes of one model share.
+struct Model {
+  ValueReader values;
+  Functions functions;
+  Inference inference;
+  /// Before IR version 4 every initializer had to be listed as an input, and was constant still.
+  bool lists_all_weights;
+  /// By their serialized form.
+  boost::unordered_node_map<std::string, NodeAttributes> attributes{};
+  std::optional<std::string> overridden_constant{};
+
+  const NodeAttributes& attributes_of(const NodeProto& node) {
+    static const NodeAttributes no_attributes;
+    if (node.attribute().empty()) return no_attributes;
+    std::string key;
+    for (const auto& attribute : node.attribute()) {
+      const std::string bytes = holds_bodies(attribute) ? "" : attribute.SerializeAsString();
+      key += std::to_string(bytes.size()) + ':' + bytes;
+    }
+    const auto [entry, added] = attributes.try_emplace(std::move(key));
+    NodeAttributes& read = entry->second;
+    if (!added) return read;
+    std::vector<Attribute> entries;
+    for (const auto& attribute : node.attribute()) {
+      auto value = holds_bodies(attribute) ? std::nullopt : values.read(attribute);
+      read.complete = read.complete && value && says_only(attribute, *value);
+      if (value) entries.emplace_back(attribute.name(), *std::move(value));
+    }
+    read.values = Attributes(std::move(entries));
+    return read;
+  }
+
+  /// The payload of a node whose bodies have been read. Most nodes need none.
+  std::string rest_of(const NodeProto& node, const NodeAttributes& read) {
+    if (read.complete && !says_more(node)) return {};
+    NodeProto rest = node;
+    rest.clear_input();
+    rest.clear_output();
+    rest.clear_op_type();
+    if (!rest.name().empty()) rest.clear_name();
+    if (read.complete) rest.clear_attribute();
+    for (auto& attribute : *rest.mutable_attribute()) {
+      if (attribute.has_t()) attribute.mutable_t()->Clear();
+      if (attribute.has_sparse_tensor()) attribute.mutable_sparse_tensor()->Clear();
+      for_each_body(attribute, [](GraphProto& body) { body.Clear(); });
+    }
+    values.embed(rest);
+    return pack(Payload::node, rest);
+  }
+
+  /// Whether it has fields beyond those that a graph models. Comparing sizes also catches the
+  /// fields of later versions of ONNX, and those that are present but empty.
+  static bool says_more(const NodeProto& node) {
+    std::size_t unexplained = node.ByteSizeLong();
+    const auto explain = [&](std::size_t size) {
+      unexplained -= 1 + google::protobuf::io::CodedOutputStream::VarintSize64(size) + size;
+    };
+    for (const std::string& name : node.input()) explain(name.size());
+    for (const std::string& name : node.output()) explain(name.size());
+    for (const auto& attribute : node.attribute()) explain(attribute.GetCachedSize());
+    explain(node.op_type().size());
+    if (!node.name().empty()) explain(node.name().size());
+    if (!plain_domain(node.domain()).empty()) explain(node.domain().size());
+    return unexplained != 0;
+  }
+};
+
+Traits traits_of(const NodeProto& node) {
+  if (!plain_domain(node.domain()).empty()) return {};
+  const std::string_view op = node.op_type();
+  const bool may_train = node.input_size() > 2 && !node.input(2).empty();
+  return {.constant = op == "Constant" && node.input().empty(),
+          .random = op.starts_with("Random") || op == "Bernoulli" || op == "Multinomial" ||
+                    (op == "Dropout" && may_train),
+          .open_bodies = std::ranges::any_of(node.attribute(), holds_bodies)};
+}
+
+/// Visits the names that the node's bodies take from around it, some more than once.
+void for_each_capture(NodeProto& node, const std::function<void(std::string_view)>& visit) {
+  for_each_body(node, [&](GraphProto& body) {
+    NameSet own;
+    for_each_definition(body, [&](const std::string& name) { own.insert(name); });
+    const std::function<void(std::string_view)> read = [&](std::string_view name) {
+      if (!own.contains(name)) visit(name);
+    };
+    for (NodeProto& inner : *body.mutable_node()) {
+      std::ranges::for_each(inner.input(), read);
+      for_each_capture(inner, read);
+    }
+    for (const auto& output : body.output()) read(output.name());
+  });
+}
+
+/// Reads the top graph, one body, or the function of one call.
+class ScopeReader {
+ public:
+  struct Setting {
+    const Opsets* opsets = nullptr;
+    bool folds = false;
+    Depth depth{};
+    /// Set for a body.
+    ScopeReader* outer = nullptr;
+  };
+
+  struct Result {
+    Graph graph{};
+    FactsList outputs{};
+    /// The outer value of each capture.
+    std::vector<ValueId> captured{};
+  };
+
+  ScopeReader(Model& model, const Setting& setting) : model_(&model), setting_(setting) {
+    builder_.set_format("onnx");
+  }
+
+  /// `given` is what the owner of a body knows of its inputs. `pack_rest` makes the payload, once
+  /// the nodes and weights have been taken out of `graph`.
+  Result read(GraphProto& graph, const FactsList& given,
+              const std::function<std::string()>& pack_rest) && {
+    add_inputs_and_weights(graph, given);
+    add_nodes(*graph.mutable_node(), graph.value_info(), graph.output());
+    for (const auto& output : graph.output()) add_output(output.name());
+    graph.clear_node();
+    graph.clear_initializer();
+    graph.clear_sparse_initializer();
+    return finish(graph.name(), pack_rest());
+  }
+
+  Result read(onnx::FunctionProto& function, const Graph& caller, std::span<const ValueId> operands,
+              const FactsList& given) && {
+    for (const auto& [i, name] : std::views::enumerate(function.input())) {
+      const bool passed = i < std::ssize(operands) && operands[i] != omitted;
+      define(name, passed ? Slot{builder_.add_bound(Origin::input, caller, operands[i]), given[i]}
+                          : Slot{});
+    }
+    add_nodes(*function.mutable_node(), function.value_info(), {});
+    for (const std::string& output : function.output()) add_output(output);
+    function.clear_node();
+    function.clear_input();
+    function.clear_output();
+    for (auto& fallback : *function.mutable_attribute_proto()) model_->values.embed(fallback);
+    return finish(function.name(), pack(Payload::function, function));
+  }
+
+ private:
+  enum class SlotId : std::uint32_t {};
+
+  /// A name in this scope.
+  struct Slot {
+    ValueId value = omitted;
+    const Facts* facts = nullptr;
+    /// By its place in the file.
+    NodeId producer = none<NodeId>;
+    /// For a name of an outer scope. It is captured when its value is first needed.
+    SlotId outer = none<SlotId>;
+    const onnx::TypeProto* declared = nullptr;
+  };
+
+  /// The slots of the nodes, which are numbered as in the file.
+  struct Wiring {
+    Lists<NodeId, SlotId> inputs;
+    Lists<NodeId, SlotId> outputs;
+  };
+
+  // Names
+
+  SlotId define(std::string_view name, const Slot& slot, const NodeProto* producer = nullptr) {
+    if (name.empty()) return none<SlotId>;
+    const SlotId id = slots_.add(slot);
+    if (!by_name_.emplace(name, id).second) {
+      throw Error(fmt::format("value {} is produced twice{}", in_quotes(name),
+                              producer != nullptr ? ", once by " + describe(*producer) : ""),
+                  "give each value its own name; check the model with onnx.checker");
+    }
+    return id;
+  }
+
+  Slot* find_here(std::string_view name) {
+    const auto found = by_name_.find(name);
+    return found == by_name_.end() ? nullptr : &slots_[found->second];
+  }
+
+  SlotId find(std::string_view name) {
+    if (const auto found = by_name_.find(name); found != by_name_.end()) return found->second;
+    const SlotId outer = setting_.outer != nullptr ? setting_.outer->find(name) : none<SlotId>;
+    if (outer == none<SlotId>) return outer;
+    return define(name, {.facts = setting_.outer->slots_[outer].facts, .outer = outer});
+  }
+
+  [[nodiscard]] Error never_produced(const std::string& reader, std::string_view name) const {
+    std::vector<std::string_view> known;
+    for (const ScopeReader* scope = this; scope != nullptr; scope = scope->setting_.outer) {
+      known.append_range(std::views::keys(scope->by_name_));
+    }
+    std::ranges::sort(known);
+    const auto nearest = nearest_name(name, known);
+    return Error(fmt::format("{} {}, which nothing produces", reader, in_quotes(name)),
+                 (nearest ? "the nearest name is " + in_quotes(*nearest) + "; " : "") +
+                     "check the model with onnx.checker");
+  }
+
+  ValueId value_of(SlotId id) {
+    if (id == none<SlotId>) return omitted;
+    Slot& slot = slots_[id];
+    if (slot.value != omitted || slot.outer == none<SlotId>) return slot.value;
+    const ValueId outer = setting_.outer->value_of(slot.outer);
+    if (outer == omitted) return omitted;
+    result_.captured.push_back(outer);
+    slot.value = builder_.add_bound(Origin::capture, setting_.outer->builder_.graph(), outer);
+    return slot.value;
+  }
+
+  // Values
+
+  ValueSpec spec_of(std::string_view name, const Facts* facts) {
+    const auto [entry, added] = types_.try_emplace(facts);
+    auto& [type, payload] = entry->second;
+    if (added) {
+      type = builder_.intern(facts->type);
+      const bool described = facts->type.is_tensor() || facts->type.kind == TypeKind::unknown;
+      if (!described) payload = pack(Payload::type, facts->proto);
+    }
+    return {.name = name, .type = type, .payload = payload, .omitted = name.empty()};
+  }
+
+  void add_weight(const std::string& name, const Tensor& tensor) {
+    define(name, {builder_.add_weight({.name = name,
+                                       .type = builder_.intern(tensor.type()),
+                                       .payload = initializer_mark,
+                                       .tensor = &tensor}),
+                  model_->inference.facts_of(tensor)});
+  }
+
+  void add_inputs_and_weights(const GraphProto& graph, const FactsList& given) {
+    Inference& inference = model_->inference;
+    for (const auto& weight : graph.initializer()) {
+      add_weight(weight.name(), model_->values.read(weight));
+    }
+    for (const auto& weight : graph.sparse_initializer()) {
+      add_weight(weight.values().name(), model_->values.read(weight));
+    }
+    for (const auto& [i, input] : std::views::enumerate(graph.input())) {
+      Slot* weight = find_here(input.name());
+      if (weight == nullptr || !builder_.graph().is_constant(weight->value)) {
+        const Facts* facts =
+            inference.refine(i < std::ssize(given) ? given[i] : inference.unknown(), input.type());
+        define(input.name(), {builder_.add_input(spec_of(input.name(), facts)), facts});
+      } else if (!model_->lists_all_weights) {
+        builder_.make_overridable(weight->value);
+        weight->facts = inference.refine(inference.facts_of(input.type()), weight->facts->proto);
+      }
+    }
+  }
+
+  void add_output(const std::string& name) {
+    const SlotId id = find(name);
+    if (value_of(id) == omitted) throw never_produced("the graph has the output", name);
+    builder_.add_output(slots_[id].value);
+    result_.outputs.push_back(slots_[id].facts);
+  }
+
+  Result finish(const std::string& name, std::string payload) {
+    builder_.set_name(name);
+    builder_.set_payload(std::move(payload));
+    result_.graph = std::move(builder_).finish();
+    if (!abandoned_.empty()) result_.graph = prune(result_.graph, abandoned_);
+    return std::move(result_);
+  }
+
+  // Nodes
+
+  void add_nodes(Repeated<NodeProto>& nodes, const Repeated<onnx::ValueInfoProto>& declared,
+                 const Repeated<onnx::ValueInfoProto>& outputs) {
+    Wiring wiring;
+    by_name_.reserve(by_name_.size() + nodes.size());
+    slots_.reserve(slots_.size() + nodes.size());
+    for (const NodeProto& node : nodes) {
+      const Slot slot{.producer = id_at<NodeId>(wiring.outputs.size())};
+      for (const std::string& name : node.output()) {
+        if (traits_of(node).constant) override_constant(name, nodes, wiring);
+        wiring.outputs.items.push_back(define(name, slot, &node));
+      }
+      wiring.outputs.close();
+    }
+    for (const auto* list : {&declared, &outputs}) {
+      for (const auto& value : *list) {
+        Slot* slot = find_here(value.name());
+        if (slot != nullptr && value.has_type()) slot->declared = &value.type();
+      }
+    }
+    const Array<NodeId> order = sort(nodes, wiring);
+    builder_.reserve(nodes.size(), slots_.size(), wiring.inputs.items.size());
+    for (const NodeId node : order) {
+      add_node(nodes[static_cast<int>(node)], wiring.inputs[node], wiring.outputs[node]);
+    }
+  }
+
+  /// Real files change a constant by appending another of its name, which ONNX Runtime allows.
+  /// The earlier node stays, without readers.
+  void override_constant(std::string_view name, const Repeated<NodeProto>& nodes, Wiring& wiring) {
+    const Slot* known = find_here(name);
+    if (known == nullptr || index_of(known->producer) >= wiring.outputs.size()) return;
+    const NodeProto& earlier = nodes[static_cast<int>(known->producer)];
+    if (!traits_of(earlier).constant || earlier.output_size() != 1) return;
+    wiring.outputs.items[wiring.outputs.starts[index_of(known->producer)]] = none<SlotId>;
+    by_name_.erase(name);
+    if (!model_->overridden_constant) model_->overridden_constant = name;
+  }
+
+  /// Fills in the inputs of `wiring`, and orders the nodes.
+  Array<NodeId> sort(Repeated<NodeProto>& nodes, Wiring& wiring) {
+    Lists<NodeId, NodeId> producers;
+    const auto depend_on = [&](const Slot& slot) {
+      if (slot.producer != none<NodeId>) producers.items.push_back(slot.producer);
+    };
+    const std::function<void(std::string_view)> capture = [&](std::string_view name) {
+      if (const Slot* slot = find_here(name)) depend_on(*slot);
+    };
+    for (NodeProto& node : nodes) {
+      for (const std::string& name : node.input()) {
+        const SlotId id = wiring.inputs.items.emplace_back(find(name));
+        if (name.empty()) continue;
+        if (id == none<SlotId>) throw never_produced(describe(node) + " reads", name);
+        depend_on(slots_[id]);
+      }
+      for_each_capture(node, capture);
+      wiring.inputs.close();
+      producers.close();
+    }
+    auto order = topological_order(producers);
+    if (order) return *std::move(order);
+    const std::vector<NodeId>& cycle = order.error().nodes;
+    const auto named = [&](NodeId node) { return describe(nodes[static_cast<int>(node)]); };
+    constexpr std::size_t shown = 4;
+    throw Error(
+        fmt::format(
+            "the graph has a cycle: {} -> {}{}",
+            fmt::join(cycle | std::views::take(shown) | std::views::transform(named), " -> "),
+            cycle.size() > shown ? "... -> " : "", named(cycle.front())),
+        "ONNX expresses recurrence with Loop or Scan; check the model with onnx.checker");
+  }
+
+  std::pair<const OperatorInfo*, OpId> operator_of(std::string_view domain, std::string_view name,
+                                                   std::string_view overload = {}) {
+    const auto [entry, added] = operators_.try_emplace({domain, name, overload});
+    if (added) {
+      const OperatorInfo& info =
+          model_->inference.info_of(domain, name, version_of(*setting_.opsets, domain), overload);
+      entry->second = {&info, builder_.intern(info.op)};
+    }
+    return entry->second;
+  }
+
+  AttributesId id_of(const Attributes& attributes) {
+    const auto [entry, added] = attributes_.try_emplace(&attributes);
+    if (added) entry->second = builder_.intern(attributes);
+    return entry->second;
+  }
+
+  /// The node being added. One is reused, for its buffers.
+  struct Draft {
+    NodeSpec spec{};
+    FactsList inputs{};
+    FactsList results{};
+    std::vector<ValueId> operands{};
+    std::vector<ValueSpec> outputs{};
+    std::vector<Body> bodies{};
+    std::optional<Tensor> constant{};
+    std::optional<Graph> fused{};
+  };
+
+  void add_node(NodeProto& node, std::span<const SlotId> inputs, std::span<const SlotId> outputs) {
+    const NodeAttributes& attributes = model_->attributes_of(node);
+    Draft& draft = draft_;
+    draft.spec = {
+        .name = node.name(), .attributes = id_of(attributes.values), .traits = traits_of(node)};
+    draft.inputs.clear();
+    draft.operands.clear();
+    draft.outputs.clear();
+    draft.bodies.clear();
+    draft.fused.reset();
+    draft.constant = draft.spec.traits.constant ? constant_value(attributes.values) : std::nullopt;
+    for (const SlotId id : inputs) {
+      draft.inputs.push_back(id == none<SlotId> ? nullptr : slots_[id].facts);
+      draft.operands.push_back(value_of(id));
+    }
+    infer(node, attributes.values);
+
+    draft.results.resize(outputs.size(), model_->inference.unknown());
+    for (auto [id, name, facts] : std::views::zip(outputs, node.output(), draft.results)) {
+      if (id != none<SlotId> && slots_[id].declared != nullptr) {
+        facts = model_->inference.refine(facts, *slots_[id].declared);
+      }
+      draft.outputs.push_back(spec_of(name, facts));
+      if (id == none<SlotId> && !name.empty()) draft.outputs.back().payload = overridden_mark;
+    }
+    const bool folded = setting_.folds && fold();
+    if (draft.constant && !outputs.empty()) draft.outputs[0].tensor = &*draft.constant;
+    const std::string payload = folded ? "" : model_->rest_of(node, attributes);
+    draft.spec.payload = payload;
+    draft.spec.operands = draft.operands;
+    draft.spec.outputs = draft.outputs;
+    draft.spec.bodies = draft.bodies;
+    const NodeId added = draft.fused ? builder_.add_fused_node(draft.spec, *draft.fused)
+                                     : builder_.add_node(draft.spec);
+    for (const auto [id, value, facts] :
+         std::views::zip(outputs, builder_.graph().outputs(added), draft.results)) {
+      if (id != none<SlotId>) slots_[id] = {value, facts};
+    }
+  }
+
+  /// Gives the draft its operator, results and bodies.
+  void infer(NodeProto& node, const Attributes& attributes) {
+    const bool calls = model_->functions.is_call(node);
+    const bool has_bodies = std::ranges::any_of(node.attribute(), holds_bodies);
+    const bool fused = calls && !has_bodies && is_fused_domain(node.domain());
+    const auto [info, op] = fused ? operator_of(node.domain(), "Subgraph")
+                                  : operator_of(node.domain(), node.op_type(), node.overload());
+    draft_.spec.op = op;
+    const Inference::Question question{node, *info, attributes, draft_.inputs};
+    if (has_bodies) {
+      if (calls) (void)model_->functions.instantiate(node, true);
+      read_bodies(node, question);
+    } else if (calls) {
+      read_call(node, fused);
+    } else if (draft_.constant) {
+      draft_.results = {model_->inference.facts_of(*draft_.constant)};
+    } else {
+      draft_.results = model_->inference.infer(question);
+    }
+  }
+
+  /// The function of a call that stays is read too, for its types and traits.
+  void read_call(const NodeProto& call, bool fused) {
+    onnx::FunctionProto function = model_->functions.instantiate(call, !fused);
+    Opsets opsets = opsets_of(function.opset_import());
+    Result body = ScopeReader(*model_, {.opsets = &opsets, .depth = setting_.depth.in_call()})
+                      .read(function, builder_.graph(), draft_.operands, draft_.inputs);
+    draft_.results = std::move(body.outputs);
+    draft_.spec.traits.random =
+        std::ranges::any_of(body.graph.data().traits, [](Traits inner) { return inner.random; });
+    draft_.spec.traits.offloaded = fused;
+    if (fused) draft_.fused = std::move(body.graph);
+  }
+
+  /// The operator's rule says what each body's inputs are, so a body is read when it is asked for.
+  void read_bodies(NodeProto& node, Inference::Question question) {
+    std::map<const GraphProto*, Result> results;
+    const auto read_once = [&](GraphProto& body, const FactsList& given) -> const Result& {
+      if (!results.contains(&body)) {
+        const Setting inner{.opsets = setting_.opsets,
+                            .folds = setting_.folds && draft_.spec.traits.open_bodies,
+                            .depth = setting_.depth.in_body(),
+                            .outer = this};
+        results[&body] = ScopeReader(*model_, inner).read(body, given, [&] {
+          return pack(Payload::graph, body);
+        });
+      }
+      return results[&body];
+    };
+    question.read_body = [&](const std::string& name, const FactsList& given) {
+      auto& attribute = *std::ranges::find(*node.mutable_attribute(), name,
+                                           [](const auto& one) { return one.name(); });
+      return read_once(*attribute.mutable_g(), given).outputs;
+    };
+    draft_.results = model_->inference.infer(question);
+    for (auto& attribute : *node.mutable_attribute()) {
+      for_each_body(attribute, [&](GraphProto& body) {
+        const Result& result = read_once(body, {});
+        draft_.bodies.emplace_back(attribute.name(), result.graph);
+        draft_.operands.append_range(result.captured);
+      });
+    }
+  }
+
+  /// Turns the draft into a Constant if its one result is certain.
+  bool fold() {
+    Draft& draft = draft_;
+    if (draft.spec.traits.constant || draft.fused || draft.results.size() != 1) return false;
+    draft.constant = tensor_of(*draft.results[0]);
+    if (!draft.constant) return false;
+    abandoned_.append_range(draft.operands);
+    draft.operands.clear();
+    draft.spec.op = operator_of("", "Constant").second;
+    draft.spec.attributes = builder_.intern(Attributes{{"value", *draft.constant}});
+    draft.spec.traits = {.constant = true};
+    return true;
+  }
+
+  Model* model_;
+  Setting setting_;
+  GraphBuilder builder_;
+  Result result_;
+  Draft draft_;
+  IdMap<SlotId, Slot> slots_;
+  NameMap<SlotId> by_name_;
+  /// The operands of folded nodes.
+  std::vector<ValueId> abandoned_;
+
+  // What has been interned in this scope's builder.
+  boost::unordered_node_map<const Facts*, std::pair<TypeId, std::string>> types_;
+  boost::unordered_flat_map<const Attributes*, AttributesId> attributes_;
+  boost::unordered_flat_map<std::tuple<std::string_view, std::string_view, std::string_view>,
+                            std::pair<const OperatorInfo*, OpId>>
+      operators_;
+};
+
+/// What is left of a model once its graph has been read.
+std::string rest_of(onnx::ModelProto& proto, Model& model) {
+  model.functions.drop_replaced();
+  NameSet domains;
+  for (auto& function : *proto.mutable_functions()) {
+    domains.insert(function.domain());
+    for (auto& node : *function.mutable_node()) model.values.embed(node);
+    for (auto& fallback : *function.mutable_attribute_proto()) model.values.embed(fallback);
+  }
+  for (auto& training : *proto.mutable_training_info()) {
+    if (training.has_initialization()) model.values.embed(*training.mutable_initialization());
+    if (training.has_algorithm()) model.values.embed(*training.mutable_algorithm());
+  }
+  // The writer imports the domains of the fused nodes that are left by then.
+  google::protobuf::erase_if(*proto.mutable_opset_import(), [&](const auto& import) {
+    return is_fused_domain(import.domain()) && !domains.contains(import.domain());
+  });
+  return pack(Payload::model, proto);
+}
+
+}  // namespace
+
+Graph read_model(onnx::ModelProto& proto, const Stubs& stubs, const std::filesystem::path& folder,
+                 const ReadOptions& options) {
+  Model model{.values = ValueReader(stubs, folder),
+              .functions = Functions(proto),
+              .inference = Inference(options.type_rules),
+              .lists_all_weights = proto.ir_version() < onnx::IR_VERSION_2019_1_22};
+  if (options.preparation.inline_functions) model.functions.inline_calls(options);
+  const Opsets opsets = opsets_of(proto.opset_import());
+  const Graph graph =
+      ScopeReader(model, {.opsets = &opsets, .folds = options.preparation.fold_shapes})
+          .read(*proto.mutable_graph(), {}, [&] { return rest_of(proto, model); })
+          .graph;
+  if (model.overridden_constant && options.warn) {
+    options.warn(fmt::format("several constants are named {}; as in ONNX Runtime, the last counts",
+                             in_quotes(*model.overridden_constant)));
+  }
+  if (model.inference.failure() && options.warn) {
+    options.warn("some types are unknown, as shape inference failed at " +
+                 *model.inference.failure());
+  }
+  return graph;
+}
+
+}  // namespace dagcut::onnx_io

@@ -1,0 +1,170 @@
+#include "dagcut/job/overview.hpp"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "dagcut/archive/json_writer.hpp"
+#include "dagcut/graph/scopes.hpp"
+#include "dagcut/support/text.hpp"
+
+namespace dagcut {
+namespace {
+
+using Counts = std::map<std::string, std::size_t>;
+
+/// Text shows this many entries of a list. JSON has them all.
+constexpr std::size_t entries_shown = 12;
+
+std::string row(std::string_view heading, std::string_view text) {
+  return fmt::format("{:<13}{}\n", heading, text);
+}
+
+std::string abridged(std::vector<std::string> entries, std::string_view separator) {
+  if (const std::size_t all = entries.size(); all > entries_shown + 1) {
+    entries.resize(entries_shown);
+    entries.push_back(fmt::format("and {} more", with_commas(all - entries_shown)));
+  }
+  return entries.empty() ? "none" : fmt::to_string(fmt::join(entries, separator));
+}
+
+std::vector<std::pair<std::string, std::size_t>> commonest_first(const Counts& counts) {
+  std::vector<std::pair<std::string, std::size_t>> sorted(counts.begin(), counts.end());
+  std::ranges::stable_sort(sorted, std::greater{}, [](const auto& entry) { return entry.second; });
+  return sorted;
+}
+
+std::string listed(const std::vector<ModelInfo::Port>& ports) {
+  std::vector<std::string> entries;
+  entries.reserve(ports.size());
+  for (const auto& port : ports)
+    entries.push_back(printable(port.name + ": " + to_string(port.type)));
+  return abridged(std::move(entries), fmt::format("\n{:13}", ""));
+}
+
+/// The flags that would give sizes to the model's inputs.
+std::string way_to_fix_sizes(const Graph& graph) {
+  std::set<std::string> symbols;
+  bool has_unnamed = false;
+  for (const ValueId input : graph.inputs()) {
+    const Type& type = graph.type(input);
+    has_unnamed = has_unnamed || (type.is_tensor() && !type.shape);
+    for (const Dim& dim : type.shape.value_or(Shape{})) {
+      if (!dim.symbol.empty()) symbols.insert("--dim " + printable(dim.symbol) + "=N");
+      has_unnamed = has_unnamed || (!dim.size && dim.symbol.empty());
+    }
+  }
+  std::vector<std::string> flags(symbols.begin(), symbols.end());
+  if (has_unnamed) flags.emplace_back("--shape INPUT=1x3x224x224");
+  return flags.empty() ? "" : "; give " + abridged(std::move(flags), " ");
+}
+
+void write_counts(JsonWriter& json, std::string_view key, const Counts& counts) {
+  json.key(key).begin_object();
+  for (const auto& [name, count] : counts) json.member(name, count);
+  json.end_object();
+}
+
+void write_ports(JsonWriter& json, std::string_view key,
+                 const std::vector<ModelInfo::Port>& ports) {
+  json.key(key).begin_array();
+  for (const auto& port : ports) {
+    json.begin_object(JsonWriter::Style::one_line).member("name", port.name);
+    json.member("type", to_string(port.type)).end_object();
+  }
+  json.end_array();
+}
+
+}  // namespace
+
+ModelInfo info_of(const Graph& graph) {
+  ModelInfo info{.format = std::string(graph.format())};
+  for (const Scope& scope : Scopes(graph)) {
+    const Graph& own = scope.graph;
+    IdMap<OpId, std::size_t> counts(own.tables().operators.size());
+    for (const NodeId node : own.nodes()) ++counts[own.op_id(node)];
+    for (const OpId op : counts.keys()) {
+      if (counts[op] > 0) info.operators[own.tables().operators[op].name] += counts[op];
+    }
+    info.nodes += own.node_count();
+    info.fused += own.data().fused.size();
+    for (const ValueId value : own.values()) {
+      if (own.origin(value) != Origin::weight) continue;
+      ++info.weights;
+      info.weight_bytes += size_of(own.type(value)).bytes;
+    }
+  }
+  const auto port = [&](ValueId value) {
+    return ModelInfo::Port{std::string(graph.name(value)), graph.type(value)};
+  };
+  for (const ValueId value : graph.inputs()) {
+    if (!graph.is_weight(value)) info.inputs.push_back(port(value));
+  }
+  for (const ValueId value : graph.outputs()) info.outputs.push_back(port(value));
+  return info;
+}
+
+std::string to_text(const ModelInfo& info) {
+  std::string text = row("Format", printable(info.format));
+  text += row("Inputs", listed(info.inputs));
+  text += row("Outputs", listed(info.outputs));
+  text += row("Weights", with_commas(info.weights) + ", " + readable_bytes(info.weight_bytes));
+  text += row("Nodes", with_commas(info.nodes) +
+                           (info.fused > 0 ? ", " + with_commas(info.fused) + " fused" : ""));
+  for (const auto& [name, count] : commonest_first(info.operators)) {
+    text += fmt::format("{:>11}  {}\n", with_commas(count), printable(name));
+  }
+  return text;
+}
+
+std::string to_json(const ModelInfo& info) {
+  JsonWriter json;
+  json.begin_object().member("format", info.format).member("nodes", info.nodes);
+  json.member("fused", info.fused).member("weights", info.weights);
+  json.member("weight_bytes", info.weight_bytes);
+  write_ports(json, "inputs", info.inputs);
+  write_ports(json, "outputs", info.outputs);
+  write_counts(json, "operators", info.operators);
+  return std::move(json.end_object()).finish();
+}
+
+std::string to_text(const Outcome& outcome) {
+  const Summary& summary = outcome.partition.summary;
+  // Rounded down, so that 100% means all.
+  const std::size_t percent = 100 * summary.offloaded / std::max<std::size_t>(summary.nodes, 1);
+  std::string text = row("Offloaded", fmt::format("{} of {} ({}%)", with_commas(summary.offloaded),
+                                                  counted(summary.nodes, "node"), percent));
+  if (summary.adjusted > 0) text += row("Adjusted", counted(summary.adjusted, "node"));
+  text += row("Subgraphs", fmt::format("{} (lower bound {})", with_commas(summary.subgraphs),
+                                       with_commas(summary.lower_bound)));
+  text += row("Boundaries", readable_bytes(summary.boundary_bytes));
+  if (summary.unknown_sizes > 0) {
+    text += row("", fmt::format("or more, with {} of unknown size{}",
+                                counted(summary.unknown_sizes, "value"),
+                                way_to_fix_sizes(outcome.partition.graph)));
+  }
+  std::vector<std::string> left;
+  for (const auto& [name, count] : commonest_first(summary.host_operators)) {
+    left.push_back(fmt::format("{} {}", with_commas(count), printable(name)));
+  }
+  return text + row("On the host", abridged(std::move(left), ", "));
+}
+
+std::string to_json(const Outcome& outcome) {
+  const Summary& summary = outcome.partition.summary;
+  JsonWriter json;
+  json.begin_object().member("nodes", summary.nodes).member("offloaded", summary.offloaded);
+  json.member("adjusted", summary.adjusted).member("subgraphs", summary.subgraphs);
+  json.member("lower_bound", summary.lower_bound).member("boundary_bytes", summary.boundary_bytes);
+  json.member("unknown_sizes", summary.unknown_sizes);
+  write_counts(json, "host_operators", summary.host_operators);
+  json.key("seconds").begin_object().member("load", outcome.load_time.count());
+  json.member("plan", summary.plan_time.count()).member("rewrite", summary.rewrite_time.count());
+  json.member("save", outcome.save_time.count()).end_object();
+  return std::move(json.end_object()).finish();
+}
+
+}  // namespace dagcut

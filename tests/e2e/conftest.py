@@ -1,0 +1,36 @@
+"""Fixtures for the end-to-end tests. DAGCUT names the command, if it is not the one in build/."""
+
+import itertools
+
+import onnx
+import pytest
+from harness import CORPUS, Command, model
+
+
+@pytest.fixture
+def dagcut(tmp_path):
+    """The command, run in the test's own folder."""
+    return Command(tmp_path)
+
+
+@pytest.fixture
+def save(tmp_path):
+    """Writes a ModelProto, or a graph in ONNX's text syntax, and returns its path."""
+    numbers = itertools.count()
+
+    def write(source, name=None):
+        path = tmp_path / (name or f"model{next(numbers)}.onnx")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        proto = source if isinstance(source, onnx.ModelProto) else model(source)
+        path.write_bytes(proto.SerializeToString())
+        return path
+
+    return write
+
+
+@pytest.fixture
+def corpus():
+    """The folder of real files, which is not part of the repository."""
+    if not CORPUS.is_dir():
+        pytest.skip("there is no corpus")
+    return CORPUS

@@ -1,0 +1,370 @@
+"""What ONNX models keep on their way through dagcut, and what preparing them changes."""
+
+import numpy as np
+import onnx
+import pytest
+from check_partition import run, same, walk
+from harness import LIGHT_MODELS, load, model, run_model, subgraphs
+from onnx import TensorProto, helper, numpy_helper
+
+CHAIN = "g (float[2] x) => (float[2] c) { a = Relu(x) b = Sigmoid(a) c = Add(a, b) }"
+UNKNOWN_FIELD = b"\xc2\x3e\x05later"  # Field 1000.
+
+
+def operators(path):
+    return [node.op_type for node in walk(load(path).graph.node)]
+
+
+def output_types(dagcut, path, *flags):
+    return [output["type"] for output in dagcut.json("info", path, *flags)["outputs"]]
+
+
+def annotated_model():
+    """Every kind of attribute and weight, with doc strings, metadata and unknown fields."""
+    proto = model(
+        """g (float[2] x, bool p) => (float[2] r) <float[2] a> {
+            [first] a = LeakyRelu<alpha = 0.25>(x)
+            b = vendor.Op<i = 1, s = "t", ints = [1, 2], floats = [0.5], strings = ["u"]>(a)
+            r = If(p) <then_branch = t () => (float[2] t) { t = Relu(b) },
+                       else_branch = e () => (float[2] e) { e = Neg(a) }>
+        }""",
+        ir_version=10,
+        domains=["vendor", "unused"],
+    )
+    graph = proto.graph
+    ramp = np.arange(600)
+    graph.initializer.extend(
+        [
+            numpy_helper.from_array(ramp.astype(np.float32), "raw"),
+            numpy_helper.from_array(np.zeros((0, 3), np.float32), "empty"),
+            helper.make_tensor("floats", TensorProto.FLOAT, [600], ramp),
+            helper.make_tensor("doubles", TensorProto.DOUBLE, [600], ramp),
+            helper.make_tensor("few", TensorProto.FLOAT, [4], [1, 2, 3, 4]),
+            helper.make_tensor("halves", TensorProto.FLOAT16, [2], [1.5, -2]),
+            helper.make_tensor("nibbles", TensorProto.INT4, [3], [1, -2, 3]),
+            helper.make_tensor("strings", TensorProto.STRING, [1], [b"text"]),
+        ]
+    )
+    values = helper.make_tensor("sparse", TensorProto.FLOAT, [1], [7])
+    indices = helper.make_tensor("", TensorProto.INT64, [1], [2])
+    sparse = helper.make_sparse_tensor(values, indices, [5])
+    graph.sparse_initializer.append(sparse)
+    custom = graph.node[1]
+    extra = {
+        "tensor": graph.initializer[0],
+        "tensors": graph.initializer[:2],
+        "sparse": sparse,
+        "type": graph.input[0].type,
+        "graphs": [attribute.g for attribute in model(BRANCHES).graph.node[0].attribute],
+    }
+    custom.attribute.extend(helper.make_attribute(name, value) for name, value in extra.items())
+    custom.attribute.add(name="zero", type=onnx.AttributeProto.INT)
+    custom.attribute.add(name="none", type=onnx.AttributeProto.INTS)
+    body = graph.node[2].attribute[0].g
+    parts = [proto, graph, body, *graph.node, *graph.input, *graph.value_info, *graph.initializer]
+    for part in parts:
+        part.metadata_props.add(key="key", value="value")
+    for part in [*parts, graph.node[0].attribute[0], graph.node[2].attribute[0]]:
+        part.doc_string = "é\n"
+        part.MergeFromString(UNKNOWN_FIELD)
+    body.node[0].MergeFromString(UNKNOWN_FIELD)
+    return proto
+
+
+BRANCHES = """g (float[2] x, bool p) => (float[2] r) {
+    r = If(p) <then_branch = t () => (float[2] u) { u = Relu(x) },
+               else_branch = e () => (float[2] v) { v = Neg(x) }> }"""
+
+
+def test_an_unchanged_model_comes_back_byte_for_byte(dagcut, save, tmp_path):
+    original = save(annotated_model())
+    dagcut("convert", original, "out.onnx")
+    assert (tmp_path / "out.onnx").read_bytes() == original.read_bytes()
+
+
+@pytest.mark.parametrize("operators", ["LeakyRelu,Relu,Neg", "LeakyRelu,Op,If,Relu,Neg"])
+def test_inline_undoes_partition(dagcut, save, tmp_path, operators):
+    dagcut("partition", save(annotated_model()), "--ops", operators, "-o", "fused.onnx")
+    dagcut("convert", "fused.onnx", "same.onnx")
+    dagcut("inline", "fused.onnx", "-o", "out.onnx")
+    assert subgraphs(tmp_path / "fused.onnx")
+    assert load(tmp_path / "same.onnx") == load(tmp_path / "fused.onnx")
+    assert load(tmp_path / "out.onnx") == annotated_model()
+
+
+def test_a_second_run_leaves_fused_nodes_as_they_are(dagcut, save, tmp_path):
+    original = save(CHAIN)
+    dagcut("partition", original, "--ops", "Relu,Add", "-o", "first.onnx")
+    dagcut("partition", "first.onnx", "--except-ops", "Relu", "-o", "second.onnx")
+    second = tmp_path / "second.onnx"
+    assert subgraphs(second) == ["{a}: (x) -> (a)", "{b}: (a) -> (b)", "{c}: (a, b) -> (c)"]
+    assert same(run(second), run(original))
+
+
+def test_unsorted_nodes_come_back_sorted(dagcut, save, tmp_path):
+    shuffled = model(CHAIN)
+    shuffled.graph.node.reverse()
+    dagcut("convert", save(shuffled), "out.onnx")
+    assert load(tmp_path / "out.onnx") == model(CHAIN)
+
+
+def test_the_last_constant_of_a_name_counts_as_in_onnx_runtime(dagcut, save, tmp_path):
+    original = save(
+        """g (int64[1] x) => (int64[1] y) { y = Add(x, n) n = Neg(k)
+        k = Constant<value_int = 1>() k = Constant<value_int = 2>() }"""
+    )
+    assert "the last counts" in dagcut("convert", original, "out.onnx", "--fold-shapes").stderr
+    assert same(run(tmp_path / "out.onnx"), run(original))
+    dagcut.offload(original, "Add,Neg")
+    assert "run in ONNX Runtime" in dagcut.checked
+
+
+def test_weights_of_an_old_model_stay_constant(dagcut):
+    original = LIGHT_MODELS / "light_squeezenet.onnx"
+    result = load(dagcut.offload(original, "Conv,Relu"))
+    assert (load(original).ir_version, result.ir_version) == (3, 8)
+    assert [value.name for value in result.graph.input] == ["data_0"]
+
+
+def test_a_weight_that_is_an_input_stays_one(dagcut, save):
+    text = "g (float[2] x, float[2] w = {1, 2}) => (float[2] y) { y = Add(x, w) }"
+    result = dagcut.offload(save(text), "Add")
+    assert run_model(result, x=np.float32([1, 1]), w=np.float32([5, 6]))[0].tolist() == [6, 7]
+
+
+def test_weights_are_in_memory_once(dagcut, save):
+    proto = model("g (float[1] x) => (float[N] y) { y = Add(x, w) }")
+    proto.graph.initializer.append(numpy_helper.from_array(np.ones(25_000_000, np.float32), "w"))
+    flags = ("--ops", "Add", "-o", "out.onnx")
+    baseline = dagcut.peak_memory("partition", save(CHAIN), *flags)
+    assert dagcut.peak_memory("partition", save(proto), *flags) - baseline < 110e6
+
+
+# Functions
+
+FUNCTIONS = """
+g (float[2] x, bool p) => (float[2] y, float[2] z, float[2] w) {
+    a = local.Outer<slope = 0.5>(x, p)
+    y = local.Leaky(a)
+    z, w = local.Pair(y)
+}
+<domain: "local", opset_import: ["": 18, "local": 1]>
+Outer <slope> (x, p) => (y) {
+    a = Neg(x)
+    y = If(p) <then_branch = t () => (float[2] t) { t = local.Leaky<slope: float = @slope>(a) },
+               else_branch = e () => (float[2] e) { e = Identity(x) }>
+}
+<domain: "local", opset_import: ["": 17]>
+Leaky <slope: float = 0.125> (x) => (y) { a = LeakyRelu<alpha: float = @slope>(x) y = Identity(a) }
+<domain: "local", opset_import: ["": 18]>
+Pair (x, limit) => (y, z, unused) { y = Clip(x, , limit) z = Abs(x) unused = Neg(x) }
+"""
+
+
+def test_functions_are_inlined_with_their_attributes_and_defaults(dagcut, save, tmp_path):
+    original = save(model(FUNCTIONS, ir_version=9, domains=["local"]))
+    dagcut("partition", original, "--ops", "LeakyRelu,Neg", "-o", "out.onnx")
+    result = tmp_path / "out.onnx"
+    onnx.checker.check_model(result, full_check=True)
+    assert {function.domain for function in load(result).functions} == {"dagcut.ops"}
+    outputs = run_model(result, x=np.float32([16, -2]), p=np.array(True))
+    assert [output.tolist() for output in outputs] == [[-1, 2], [-1, 2], [1, 2]]
+
+
+@pytest.mark.parametrize("flag", ["--ops", "--except-ops"])
+def test_a_listed_function_stays_one_node(dagcut, save, tmp_path, flag):
+    original = save(model(FUNCTIONS, ir_version=9, domains=["local"]))
+    summary = dagcut.json("partition", original, flag, "Outer", "-o", "out.onnx")
+    result = load(tmp_path / "out.onnx")
+    assert [f.name for f in result.functions if f.domain == "local"] == ["Outer", "Leaky"]
+    assert summary["nodes"] == 6
+    assert summary["offloaded"] == (1 if flag == "--ops" else 5)
+    assert summary["unknown_sizes"] == 0
+    onnx.checker.check_model(result, full_check=True)
+
+
+def test_a_function_may_pass_its_input_on(dagcut, save, tmp_path):
+    text = """g (float[2] x) => (float[2] y, float[2] z) { y, z = local.F(x) }
+    <domain: "local", opset_import: ["": 18]> F (a) => (a, b) { b = Neg(a) }"""
+    dagcut("partition", save(model(text, domains=["local"])), "--ops", "Neg", "-o", "out.onnx")
+    outputs = run_model(tmp_path / "out.onnx", x=np.float32([1, 2]))
+    assert [output.tolist() for output in outputs] == [[1, 2], [-1, -2]]
+
+
+def test_a_function_of_another_opset_is_not_inlined(dagcut, save):
+    text = """g (float[2] x) => (float[1] y) { y = local.F(x) }
+    <domain: "local", opset_import: ["": 13]> F (a) => (b) { b = ReduceMax<axes = [0]>(a) }"""
+    result = dagcut("partition", save(model(text, domains=["local"])), "--ops", "ReduceMax")
+    assert "'F' is not inlined" in result.stderr
+    assert "0 of 1 node" in result.stdout
+
+
+# Types
+
+
+def test_failed_inference_leaves_types_unknown(dagcut, save):
+    text = "g (float[2] x, float[3] y) => (float[] c) { a = Add(x, y) b = Neg(a) c = Relu(b) }"
+    result = dagcut("partition", save(text), "--ops", "Neg")
+    assert "shape inference failed at node 'a' (Add)" in result.stderr
+    assert "2 values of unknown size" in result.stdout
+
+
+def test_types_flow_through_loops_and_declarations(dagcut, save):
+    text = """g (float[3, 5] x, int64 n) => (last, all, after) <float[7] custom> {
+        last, all = Loop(n, , x) <body = b (i, go, carried) => (again, next, each) {
+            again = Identity(go) next = Neg(carried) each = Relu(x) }>
+        custom = vendor.Op(x)
+        after = GreaterOrEqual(custom, custom)
+    }"""
+    path = save(model(text, opset=13, domains=["vendor"]))
+    assert output_types(dagcut, path) == ["float32[...]", "float32[?,3,5]", "bool[7]"]
+
+
+DYNAMIC = """g (float[batch, seq, 8] x, float[batch, seq] mask) => (float[batch, seq, 2, 4] y)
+    <int64 zero = {0}, int64 one = {1}, int64 two = {2}, int64[1] axis = {0}, int64[1] heads = {2},
+     int64[1] minus = {-1}, float[batch, seq, 8] scaled> {
+    shape = Shape(x)
+    b = Gather(shape, zero) s = Gather(shape, one) d = Gather(shape, two)
+    half = Div(d, two)
+    b1 = Unsqueeze(b, axis) s1 = Unsqueeze(s, axis) half1 = Unsqueeze(half, axis)
+    target = Concat<axis = 0>(b1, s1, heads, half1)
+    wish = Concat<axis = 0>(b1, minus, heads, half1)
+    rank = Shape(wish)
+    ones = ConstantOfShape<value = int64[1] {1}>(rank)
+    negative = Mul(ones, minus)
+    open = Equal(wish, negative)
+    wide = Where(open, ones, wish)
+    scale = Constant<value_float = 2.0>()
+    spread = Expand(scale, wide)
+    scaled = Relu(x)
+    split = Reshape(scaled, target)
+    y = Mul(split, spread)
+    dead = Neg(mask)
+}"""
+
+
+@pytest.mark.parametrize(
+    "flags", [("--dim", "batch=2", "--dim", "seq=3"), ("--shape", "x=2x3x8")], ids=["dim", "shape"]
+)
+def test_fixed_shapes_are_written_and_inferred_ones_are_not(dagcut, save, tmp_path, flags):
+    summary = dagcut.json("partition", save(DYNAMIC), "--ops", "Mul", *flags)
+    dagcut("convert", save(DYNAMIC), "out.onnx", *flags)
+    assert summary["unknown_sizes"] == 0
+    assert load(tmp_path / "out.onnx") == model(DYNAMIC.replace("batch, seq", "2, 3"))
+
+
+def test_fold_shapes_leaves_only_real_work(dagcut, save, tmp_path):
+    original = save(DYNAMIC)
+    dagcut("convert", original, "out.onnx", "--shape", "x=2x3x8", "--fold-shapes")
+    result = tmp_path / "out.onnx"
+    real = [op for op in operators(result) if op != "Constant"]
+    assert real == ["Expand", "Relu", "Reshape", "Mul", "Neg"]
+    assert operators(result).count("Constant") == 3
+    assert not load(result).graph.initializer
+    onnx.checker.check_model(result, full_check=True)
+    x = np.arange(48, dtype=np.float32).reshape(2, 3, 8)
+    assert same(run_model(result, x=x, mask=x[..., 0]), run_model(original, x=x, mask=x[..., 0]))
+
+
+def test_fold_shapes_keeps_what_depends_on_the_caller(dagcut, save, tmp_path):
+    text = """g (float[n, 8] x, int64[1] k = {2}) => (int64[1] y, int64[1] z) {
+        rows = Shape<end = 1>(x) columns = Shape<start = -1>(x)
+        y = Mul(rows, columns) z = Mul(k, columns) }"""
+    dagcut("convert", save(text), "out.onnx", "--fold-shapes")
+    assert operators(tmp_path / "out.onnx") == ["Shape", "Constant", "Mul", "Mul"]
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        *(f"y = {op}(s, t)" for op in ["Add", "Sub", "Mul", "Min", "Max"]),
+        *(f"y = {op}(s, three)" for op in ["Div", "Mod"]),
+        *(f"y = {op}(t)" for op in ["Neg", "Abs", "Identity", "Size", "ReduceProd", "Flatten"]),
+        *(
+            f"c = {op}(s, t) y = Where(c, s, three)"
+            for op in ["Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual"]
+        ),
+        *(
+            f"a = Less(s, t) b = Cast<to = 9>(t) n = Not(b) c = {op}(a, n) y = Cast<to = 7>(c)"
+            for op in ["And", "Or"]
+        ),
+        "narrow = Cast<to = 6>(t) y = Cast<to = 7>(narrow)",
+        "y = Gather(s, back)",
+        "y = Slice(s, back, far, , back)",
+        "y = Slice(s, far, back)",
+        "y = Shape<start = -3, end = 9>(x)",
+        "n = Size(s) y = Range(three, n, down)",
+        "n = Shape(s) y = Expand(three, n)",
+    ],
+)
+def test_folded_values_are_those_of_onnx_runtime(dagcut, save, tmp_path, nodes):
+    original = save(
+        f"""g (float[2, 7, 5, 1] x) => (int64[] y)
+        <int64[4] t = {{2, -3, 9, 0}}, int64 three = {{3}}, int64 down = {{1}},
+         int64[1] back = {{-2}}, int64[1] far = {{-99}}> {{ s = Shape(x) {nodes} }}"""
+    )
+    dagcut("convert", original, "out.onnx", "--fold-shapes")
+    assert set(operators(tmp_path / "out.onnx")) == {"Constant"}
+    assert same(run(tmp_path / "out.onnx"), run(original))
+
+
+# External weights
+
+
+@pytest.fixture
+def external(tmp_path):
+    proto = model("g (float[300] x) => (float[300] y) { y = Add(x, w) }")
+    proto.graph.initializer.append(numpy_helper.from_array(np.arange(300, dtype=np.float32), "w"))
+    for folder in ("in", "out"):
+        (tmp_path / folder).mkdir()
+    path = tmp_path / "in/model.onnx"
+    onnx.save(proto, path, save_as_external_data=True, location="w.bin")
+    return path
+
+
+def names_in(folder):
+    return sorted(path.name for path in folder.iterdir())
+
+
+def test_weights_are_copied_only_to_another_folder(dagcut, external, tmp_path):
+    for output in ("in/a.onnx", "out/a.onnx", "out/b.onnx"):
+        dagcut("partition", external, "--ops", "Add", "-o", output)
+        assert same(run(tmp_path / output), run(external))
+    assert names_in(tmp_path / "in") == ["a.onnx", "model.onnx", "w.bin"]
+    assert names_in(tmp_path / "out") == ["a.onnx", "b.onnx", "w.bin"]
+
+
+def test_a_different_weights_file_is_never_replaced(dagcut, external, tmp_path):
+    (tmp_path / "out/w.bin").write_bytes(bytes(1200))
+    for _ in range(2):
+        dagcut("partition", external, "--ops", "Add", "-o", "out/a.onnx")
+    assert names_in(tmp_path / "out") == ["a.onnx", "w-1.bin", "w.bin"]
+    assert (tmp_path / "out/w.bin").read_bytes() == bytes(1200)
+    assert same(run(tmp_path / "out/a.onnx"), run(external))
+
+
+def test_the_model_never_replaces_its_own_weights(dagcut, external):
+    assert "would be overwritten" in dagcut.fails("convert", external, "in/w.bin")
+    assert (external.parent / "w.bin").stat().st_size == 1200
+
+
+@pytest.mark.parametrize(
+    ("location", "cause"),
+    [
+        ("gone.bin", "cannot be read"),
+        ("short.bin", "shorter than the model says"),
+        ("../out/w.bin", "outside the model's folder"),
+        ("{tmp}/out/w.bin", "outside the model's folder"),
+        ("link.bin", "outside the model's folder"),
+    ],
+)
+def test_a_bad_weights_file_is_refused(dagcut, save, external, tmp_path, location, cause):
+    (tmp_path / "out/w.bin").write_bytes(bytes(1200))
+    (tmp_path / "in/short.bin").write_bytes(bytes(1199))
+    (tmp_path / "in/link.bin").symlink_to("../out/w.bin")
+    proto = load(external)
+    proto.graph.initializer[0].external_data[0].value = location.format(tmp=tmp_path)
+    message = dagcut.fails("partition", save(proto, "in/bad.onnx"), "--ops", "Add")
+    assert "bad.onnx: weights file" in message
+    assert cause in message
+    assert "help: " in message
