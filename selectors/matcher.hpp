@@ -9,41 +9,9 @@
 #include "dagcut/support/limits.hpp"
 
 #include "rulebook.hpp"
+#include "variant_index.hpp"
 
 namespace dagcut::selectors {
-
-/// Narrows all variants down to the few that could end at a node, at a cost that does not grow
-/// with their number. It is an automaton over the operators on the paths back from the node, and
-/// its states are made as the graph calls for them.
-class VariantIndex {
- public:
-  explicit VariantIndex(OperatorTable& operators);
-
-  /// Ascending. The result lasts until the next call.
-  [[nodiscard]] std::span<const VariantId> ending_at(NodeView root);
-
- private:
-  enum class StateId : std::uint32_t { dead, start };
-
-  struct State {
-    std::uint32_t depth = 0;
-    /// The variants whose spines fit the path so far and go on, and those that are done.
-    std::vector<VariantId> going_on{};
-    std::vector<VariantId> done{};
-    IdMap<OpId, StateId> next{};
-    /// The last search that reached it.
-    std::uint64_t search = 0;
-  };
-
-  void walk(StateId from, NodeView node);
-  StateId add_state(StateId from, NodeView node);
-
-  OperatorTable* operators_;
-  IdMap<StateId, State> states_;
-  std::vector<VariantId> found_;
-  std::uint64_t search_ = 0;
-  std::size_t visits_ = 0;
-};
 
 /// Finds, by backtracking, the nodes that match a variant's steps.
 class Matcher {
@@ -71,6 +39,12 @@ class Matcher {
   /// not constraints, nor escaping values. Throws Error past `limits::match_attempts`.
   [[nodiscard]] std::optional<Found> best_at(NodeView root, const Referee* referee);
 
+  /// The match of one variant, likewise.
+  [[nodiscard]] std::optional<Found> match_at(NodeView root, VariantId variant,
+                                              const Referee* referee);
+  /// No better variant ends at `root`; `none` if none does. Much cheaper than matching.
+  [[nodiscard]] VariantId best_hope_at(NodeView root) { return index_.first_ending_at(root); }
+
   /// The first constraint that `node` fails as the step, or null.
   [[nodiscard]] const Constraint* failed_constraint(NodeView node, const Rulebook::Step& step);
   /// A result of `node` that is a graph output, or that anything but `inside` reads.
@@ -78,6 +52,7 @@ class Matcher {
                                                          std::span<const NodeId> inside);
 
  private:
+  std::optional<Found> attempt(NodeView root, VariantId variant, const Referee* referee);
   bool match_from(std::size_t position);
   bool admits(std::size_t position, NodeView node);
   bool bind(const Link& link, ValueId value);

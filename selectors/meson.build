@@ -9,5 +9,6 @@ core_sources += files(
   'repertoire.cpp',
   'rulebook.cpp',
   'tiling.cpp',
+  'variant_index.cpp',
   'variants.cpp',
 )

@@ -40,7 +40,8 @@ TileId Tiling::whole_tile_at(NodeView node) {
 Match Tiling::match(TileId tile) const {
   const auto nodes = nodes_[tile];
   if (const auto* unit = std::get_if<UnitSource>(&sources_[tile])) {
-    Match match{.name = unit->rule->rule.name, .steps = {{"operator", nodes[0]}}};
+    Match match{.name = rules_->quantised()[unit->rule].rule.name,
+                .steps = {{"operator", nodes[0]}}};
     if (unit->has_follower) match.steps.emplace("follower", nodes[1]);
     return match;
   }
@@ -92,44 +93,40 @@ void Tiling::lay_units(const GraphView& view) {
       continue;
     }
     if (const auto rule = rule_for(unit, operators_)) {
-      lay(add_tile(UnitSource{*rule, unit.follower.has_value()}, members));
+      const auto index = static_cast<std::uint32_t>(*rule - rules_->quantised().data());
+      lay(UnitSource{.rule = index, .has_follower = unit.follower.has_value()}, members);
     }
   }
 }
 
-/// Each root proposes its best match, and the best variants are laid first. A root that loses
-/// some of its nodes proposes again; as nodes are only ever taken, never with a better variant.
+/// Each root waits for the best variant that might end there, and the best variants have their
+/// turn first. By then most roots are inside a match, and are never matched themselves.
 template <class Roots>
 void Tiling::lay_matches(const GraphView& view, const Roots& roots) {
-  for (const NodeId root : roots) propose(view[root]);
-  const auto is_open = [&](NodeId node) { return tile_at_[node] == none<TileId>; };
-  for (auto& proposals : waiting_) {
-    while (!proposals.empty()) {
-      for (const TileId tile : std::exchange(proposals, {})) {
-        if (std::ranges::all_of(nodes_[tile], is_open)) {
-          lay(tile);
-        } else {
-          propose(view[nodes_[tile].front()]);
-        }
+  for (const NodeId root : roots) {
+    const VariantId variant = matcher_.best_hope_at(view[root]);
+    if (variant != none<VariantId>) waiting_[variant].push_back(root);
+  }
+  for (const VariantId variant : waiting_.keys()) {
+    auto queue = std::exchange(waiting_[variant], {});
+    const auto latecomers = std::ranges::is_sorted_until(queue);
+    std::sort(latecomers, queue.end());
+    std::ranges::inplace_merge(queue, latecomers);
+    for (const NodeId root : queue) {
+      if (tile_at_[root] != none<TileId>) continue;
+      if (const auto found = matcher_.match_at(view[root], variant, this)) {
+        lay(variant, found->nodes);
+      } else if (const auto lesser = matcher_.best_at(view[root], this)) {
+        waiting_[lesser->variant].push_back(root);  // Nodes are only taken, so it comes later.
       }
     }
   }
 }
 
-void Tiling::propose(NodeView root) {
-  if (!is_available(root, root)) return;
-  if (const auto found = matcher_.best_at(root, this)) {
-    waiting_[found->variant].push_back(add_tile(found->variant, found->nodes));
-  }
-}
-
-TileId Tiling::add_tile(Source source, std::span<const NodeId> nodes) {
+void Tiling::lay(Source source, std::span<const NodeId> nodes) {
   sources_.push_back(source);
-  return nodes_.add(nodes);
-}
-
-void Tiling::lay(TileId tile) {
-  for (const NodeId node : nodes_[tile]) tile_at_[node] = tile;
+  const TileId tile = nodes_.add(nodes);
+  for (const NodeId node : nodes) tile_at_[node] = tile;
 }
 
 // The rest runs only when someone asks for reasons.

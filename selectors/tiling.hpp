@@ -38,7 +38,7 @@ class Tiling final : Matcher::Referee {
 
  private:
   struct UnitSource {
-    const Rulebook::UnitRule* rule;
+    std::uint32_t rule;
     bool has_follower;
   };
   using Source = std::variant<VariantId, UnitSource>;
@@ -54,9 +54,7 @@ class Tiling final : Matcher::Referee {
   void lay_units(const GraphView& view);
   template <class Roots>
   void lay_matches(const GraphView& view, const Roots& roots);
-  void propose(NodeView root);
-  TileId add_tile(Source source, std::span<const NodeId> nodes);
-  void lay(TileId tile);
+  void lay(Source source, std::span<const NodeId> nodes);
 
   [[nodiscard]] Reason why_not_in_unit(NodeView node);
   [[nodiscard]] Reason why_unmatched(NodeView node);
@@ -66,12 +64,11 @@ class Tiling final : Matcher::Referee {
   OperatorTable operators_;
   Matcher matcher_;
 
-  /// Every tile ever proposed. `tile_at_` names those that were laid.
   Lists<TileId, NodeId> nodes_;
   IdMap<TileId, Source> sources_;
   IdMap<NodeId, TileId> tile_at_;
-  /// The proposals that wait to be laid.
-  IdMap<VariantId, std::vector<TileId>> waiting_;
+  /// The roots that wait for each variant's turn.
+  IdMap<VariantId, std::vector<NodeId>> waiting_;
 
   /// The graph's quantised units, accepted or not. Empty without quantised rules.
   Lists<UnitId, NodeId> units_;

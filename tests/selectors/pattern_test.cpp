@@ -235,7 +235,7 @@ TEST_CASE("chains tile random graphs as brute force does", "[pattern]") {
   std::mt19937 random(3);
   const auto below = [&](int count) { return static_cast<int>(random() % count); };
   const auto any_operator = [&] { return std::string(1, "AAB"[below(3)]); };
-  for (int round = 0; round < 300; ++round) {
+  for (int round = 0; round < 1000; ++round) {
     std::string text = "v0 = A(x)";
     for (int i = 1; i < 30; ++i) {
       text += fmt::format("; v{} = {}(v{}", i, any_operator(), below(6) == 0 ? below(i) : i - 1);

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "rulebook.hpp"
+
+namespace dagcut::selectors {
+
+/// Throws Error: the search for a match that ends at `root` is past `limits::match_attempts`.
+[[noreturn]] void refuse_search(NodeView root);
+
+/// Narrows all variants down to the few that could end at a node, at a cost that does not grow
+/// with their number. It is an automaton over the paths back from the node, which it compares with
+/// the variants' spines. Its states are made as the graph calls for them.
+class VariantIndex {
+ public:
+  explicit VariantIndex(OperatorTable& operators);
+
+  /// Ascending. The result lasts until the next call.
+  [[nodiscard]] std::span<const VariantId> ending_at(NodeView root, bool ignore_escapes);
+  /// The first of them; `none` if there is none.
+  [[nodiscard]] VariantId first_ending_at(NodeView root);
+
+ private:
+  enum class StateId : std::uint32_t { dead, start };
+
+  /// Who reads the value through which a path reaches a node.
+  enum class Readers : std::uint8_t {
+    path_first,   ///< The node before on the path is the first, and none comes after the root.
+    before_root,  ///< Another is the first, but none comes after the root.
+    after_root,   ///< It escapes any match.
+  };
+  static constexpr std::size_t reader_kinds = 3;
+
+  struct State {
+    /// By operator, then by readers. `none` where that is not worked out yet.
+    std::vector<StateId> next{};
+    /// The variants whose spines fit the path so far and go on, and those that are done.
+    std::vector<VariantId> going_on{};
+    std::vector<VariantId> done{};
+    std::uint32_t depth = 0;
+    /// The last search that collected it.
+    std::uint64_t search = 0;
+  };
+
+  template <class Visit>
+  class Walk;
+
+  StateId add_state(StateId from, NodeView node, Readers readers, std::size_t symbol);
+
+  OperatorTable* operators_;
+  IdMap<StateId, State> states_;
+  std::vector<VariantId> found_;
+  std::uint64_t search_ = 0;
+};
+
+}  // namespace dagcut::selectors
