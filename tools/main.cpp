@@ -57,7 +57,7 @@ class Command {
 
   Command& backends() {
     return value("--backend", &Arguments::backends, "BACKEND",
-                 "A backend; repeat for several, in order of priority");
+                 "A name or FILE.toml; repeat for several, in order of priority");
   }
 
   Command& shapes() {

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "dagcut/graph/scopes.hpp"
+#include "dagcut/selectors/quantised.hpp"
 #include "dagcut/support/files.hpp"
 #include "dagcut/support/text.hpp"
 
@@ -82,11 +83,16 @@ Outcome partition_model(const ModelSource& model, const Choice& choice) {
   const auto start = Clock::now();
   const Graph graph = load_model(model, choice);
   const auto load_time = Clock::now() - start;
-  return {
+  Outcome outcome{
       .partition = naming(model, [&] { return partition(graph, choice.backends, choice.pass); }),
       .preparation = preparation_for(choice),
       .options = choice.pass.options,
       .load_time = load_time};
+  const std::vector<Stage>& stages = outcome.partition.stages;
+  if (const auto* plan = stages.empty() ? nullptr : std::get_if<Plan>(&stages.front())) {
+    outcome.split_quantised_units = count_split_quantised_units(graph, *plan);
+  }
+  return outcome;
 }
 
 Outcome replay_plan(const ModelSource& model, const PlanFile& plan, const Choice& choice) {

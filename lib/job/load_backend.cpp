@@ -1,9 +1,34 @@
 #include "dagcut/job/load_backend.hpp"
 
+#include <algorithm>
+#include <cctype>
+#include <filesystem>
+
+#include "dagcut/backends/built_in.hpp"
+#include "dagcut/backends/file.hpp"
 #include "dagcut/partition/registry.hpp"
+#include "dagcut/support/text.hpp"
 
 namespace dagcut {
+namespace {
 
-Backend load_backend(const std::string& name) { return make_backend(name); }
+bool is_backend_file(const std::filesystem::path& path) {
+  return std::ranges::equal(path.extension().native(), std::string_view(".toml"), {},
+                            [](unsigned char letter) { return std::tolower(letter); });
+}
+
+}  // namespace
+
+Backend load_backend(const std::string& name) {
+  if (is_backend_file(name)) {
+#ifdef DAGCUT_HAS_TOML
+    return read_backend_file(name);
+#else
+    throw Error(printable(name) + ": this build cannot read backend files",
+                "build it with -Dtoml=enabled");
+#endif
+  }
+  return make_backend(name);
+}
 
 }  // namespace dagcut

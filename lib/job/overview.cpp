@@ -146,6 +146,11 @@ std::string to_text(const Outcome& outcome) {
                                 counted(summary.unknown_sizes, "value"),
                                 way_to_fix_sizes(outcome.partition.graph)));
   }
+  if (outcome.split_quantised_units > 0) {
+    text += row("Quantised", counted(outcome.split_quantised_units, "operator") +
+                                 " split from QuantizeLinear or DequantizeLinear nodes");
+    text += row("", "to keep them together, use a backend file with a [[quantised]] table");
+  }
   std::vector<std::string> left;
   for (const auto& [name, count] : commonest_first(summary.host_operators)) {
     left.push_back(fmt::format("{} {}", with_commas(count), printable(name)));
@@ -160,6 +165,7 @@ std::string to_json(const Outcome& outcome) {
   json.member("adjusted", summary.adjusted).member("subgraphs", summary.subgraphs);
   json.member("lower_bound", summary.lower_bound).member("boundary_bytes", summary.boundary_bytes);
   json.member("unknown_sizes", summary.unknown_sizes);
+  json.member("split_quantised_units", outcome.split_quantised_units);
   write_counts(json, "host_operators", summary.host_operators);
   json.key("seconds").begin_object().member("load", outcome.load_time.count());
   json.member("plan", summary.plan_time.count()).member("rewrite", summary.rewrite_time.count());

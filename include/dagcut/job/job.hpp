@@ -39,6 +39,8 @@ struct Outcome {
   /// With the stages, these two repeat the run.
   Preparation preparation{};
   Attributes options{};
+  /// How many operators the first plan separates from some of their quantisation nodes.
+  std::size_t split_quantised_units = 0;
   std::chrono::duration<double> load_time{};
   std::chrono::duration<double> save_time{};
 };

@@ -6,7 +6,8 @@
 
 namespace dagcut {
 
-/// The backend that a user means by `name`: one from the registry. Throws Error.
+/// The backend that a user means by `name`: the one in a file that ends in ".toml", or else one
+/// from the registry. Throws Error.
 [[nodiscard]] Backend load_backend(const std::string& name);
 
 }  // namespace dagcut
