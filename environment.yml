@@ -27,6 +27,8 @@ dependencies:
   - onnxruntime >=1.26 *_cpu
   - numpy
   - pytest>=9
+  - huggingface_hub>=1.32  # Fetches MiniLM.
+  - sympy>=1.14  # For onnxruntime.quantization.
   # Checks
   - clang-tools=22
   - clang-22

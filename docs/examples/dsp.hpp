@@ -42,8 +42,8 @@ class PipelineSelector final : public Selector {
  public:
   bool select(NodeView seed) override { return is_element_wise(seed); }
 
-  bool select_output(NodeView /*member*/, NodeView consumer) override {
-    if (stages_ == 3 || !is_element_wise(consumer)) return false;
+  bool select_output(NodeView member, NodeView consumer) override {
+    if (stages_ == 3 || member.consumers().size() > 1 || !is_element_wise(consumer)) return false;
     ++stages_;
     return true;
   }
