@@ -22,4 +22,5 @@ core_sources += files(
   'grouping/phases.cpp',
   'grouping/placement.cpp',
   'grouping/quotient.cpp',
+  'grouping/set_graph.cpp',
 )

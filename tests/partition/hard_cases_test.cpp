@@ -125,8 +125,8 @@ TEST_CASE("C-joint: the graph that MXNet's pass makes cyclic", "[cycles]") {
       "12 = Add(11, 8); 13 = Add(12, 10); outputs: 13";
 
   CHECK(cut(text, "Relu Add", Grouping::connected) ==
-        Lines{"{0, 4, 5}: (x) -> (0, 4, 5)",
-              "{2, 3, 6, 8, 9, 10, 11, 12, 13}: (0, 1, 5, 7, x) -> (13)"});
+        Lines{"{0}: (x) -> (0)", "{4}: (x) -> (4)",
+              "{2, 3, 5, 6, 8, 9, 10, 11, 12, 13}: (0, 1, 4, 7, x) -> (13)"});
   // 5 and 11 may run in either; these are the fewer bytes.
   CHECK(cut(text, "Relu Add", Grouping::fewest) ==
         Lines{"{0, 4}: (x) -> (0, 4)",

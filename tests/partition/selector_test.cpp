@@ -135,7 +135,7 @@ TEST_CASE("half a pattern is never fused", "[selector]") {
 
   CHECK(Toy(conv_add).cut("c = Conv(x); d = Conv(y); p = Sigmoid(c); q = Sigmoid(d); "
                           "a = Add(c, q); b = Add(d, p); outputs: a, b") ==
-        Lines{"{c, a}: (x, q) -> (c, a)"});
+        Lines{"{d, b}: (y, p) -> (d, b)"});
 }
 
 TEST_CASE("groupings merge whole candidates", "[selector]") {

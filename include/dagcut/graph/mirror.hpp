@@ -47,6 +47,7 @@ class Mirror {
     return consumers_[node];
   }
   [[nodiscard]] const Dag& dag() const noexcept { return producers_; }
+  [[nodiscard]] const Lists<NodeId, NodeId>& all_consumers() const noexcept { return consumers_; }
 
   /// `none` for a value that comes from outside.
   [[nodiscard]] NodeId producer(ValueId value) const noexcept {

@@ -42,6 +42,16 @@ class UnitGraph {
   [[nodiscard]] const Dag& dag() const { return quotient_ ? quotient_->producers : mirror_.dag(); }
   [[nodiscard]] const Colours& colours() const { return quotient_ ? colours_ : offer_.colours; }
 
+  [[nodiscard]] NodeSets joined() const {
+    if (!quotient_) return join_neighbours(mirror_.all_consumers(), colours());
+    const auto consumers = bucket<NodeId, NodeId>(dag().size(), [&](const auto& put) {
+      for (const NodeId unit : dag().keys()) {
+        for (const NodeId producer : dag()[unit]) put(producer, unit);
+      }
+    });
+    return join_neighbours(consumers, colours());
+  }
+
   template <class OfUnits>
   [[nodiscard]] OfUnits for_nodes(OfUnits of_units) const {
     return quotient_ ? quotient_->lower(of_units) : std::move(of_units);
@@ -73,19 +83,6 @@ NodeSets by_phase(const Phases& phases, std::uint32_t levels, const Colours& col
   }
   sets.count = static_cast<std::uint32_t>(known.size());
   return sets;
-}
-
-/// The connected parts of each odd phase.
-NodeSets parts_of_phases(const Dag& dag, const Phases& phases) {
-  Colours colours(phases.size());
-  for (const NodeId node : phases.keys()) colours[node] = Colour{phases[node] * (phases[node] & 1)};
-  return regions_of(dag, colours);
-}
-
-/// One sweep does most of the merging, cheaply, and leaves a small graph for the careful part.
-NodeSets connected(const Dag& dag, const Colours& colours, const Phases& earliest) {
-  const Quotient parts = *contract(dag, parts_of_phases(dag, earliest));
-  return parts.lower(join_neighbours(parts.producers, parts.lift(colours)));
 }
 
 }  // namespace
@@ -122,7 +119,7 @@ Groups group(const Mirror& mirror, const Offer& offer, Grouping grouping, const 
     return {units.for_nodes(DisjointSets(units.dag().size()).sets(units.colours())), levels};
   }
   if (grouping == Grouping::connected) {
-    return {units.for_nodes(connected(units.dag(), units.colours(), earliest.phases)), levels};
+    return {units.for_nodes(units.joined()), levels};
   }
   if (costs.size() != mirror.value_count())
     throw Error("the costs do not match the graph's values");

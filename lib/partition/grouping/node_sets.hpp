@@ -23,10 +23,13 @@ class DisjointSets {
   }
 
   /// Returns the root of the union.
-  NodeId unite(NodeId a, NodeId b) noexcept {
-    a = root(a);
-    b = root(b);
-    return parent_[std::max(a, b)] = std::min(a, b);
+  NodeId unite(NodeId a, NodeId b) noexcept { return absorb(root(a), b); }
+
+  /// The same, where `known_root` is a root, or `none` for an empty set.
+  NodeId absorb(NodeId known_root, NodeId node) noexcept {
+    const NodeId other = root(node);
+    const NodeId lowest = std::min(known_root, other);
+    return parent_[known_root == none<NodeId> ? other : std::max(known_root, other)] = lowest;
   }
 
   void unite(const NodeSets& sets);

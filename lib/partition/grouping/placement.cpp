@@ -5,37 +5,30 @@
 namespace dagcut {
 namespace {
 
-/// Counts the ports that a value takes up under one placement.
-class PortCounter {
+/// Counts the ports that one value takes up under one placement: an input of each subgraph that
+/// reads it, and an output of the one that it leaves.
+class PortCount {
  public:
-  PortCounter(const Phases& phases, std::uint32_t levels)
-      : phases_(phases), last_value_(2 * std::size_t{levels} + 1, none<ValueId>) {}
+  /// `home` is the producer's phase. `last_value` remembers, for each phase, what it last read.
+  PortCount(ValueId value, std::uint32_t home, bool graph_output, ValueId* last_value) noexcept
+      : value_(value), home_(home), leaves_(graph_output ? 1 : 0), last_value_(last_value) {}
 
-  [[nodiscard]] std::int64_t count(const Mirror& mirror, ValueId value, bool graph_output) {
-    const NodeId producer = mirror.producer(value);
-    const std::uint32_t home = producer == none<NodeId> ? 0 : phases_[producer];
-    last_value_[home] = value;
-    std::uint32_t inputs = 0;
-    std::uint32_t leaves = graph_output ? 1 : 0;
-    for (const NodeId reader : mirror.readers(value)) {
-      const std::uint32_t phase = phases_[reader];
-      const std::uint32_t is_new = std::exchange(last_value_[phase], value) != value ? 1 : 0;
-      inputs += is_new & phase;
-      leaves |= is_new;
-    }
-    return inputs + (leaves & home);
+  void read_in(std::uint32_t phase) noexcept {
+    const std::uint32_t is_outside = phase != home_ ? 1 : 0;
+    const std::uint32_t is_first = std::exchange(last_value_[phase], value_) != value_ ? 1 : 0;
+    inputs_ += is_outside & is_first & phase;
+    leaves_ |= is_outside;
   }
 
- private:
-  const Phases& phases_;
-  Array<ValueId> last_value_;
-};
+  [[nodiscard]] std::uint64_t total() const noexcept { return inputs_ + (leaves_ & home_); }
 
-/// A constant node is on the host and waits for nothing, so it can always run first.
-bool is_free_for_all(const Mirror& mirror, ValueId weight, const Phases& earliest) {
-  const NodeId producer = mirror.producer(weight);
-  return producer == none<NodeId> || earliest[producer] == 0;
-}
+ private:
+  ValueId value_;
+  std::uint32_t home_;
+  std::uint32_t inputs_ = 0;
+  std::uint32_t leaves_;
+  ValueId* last_value_;
+};
 
 }  // namespace
 
@@ -51,30 +44,35 @@ Phases place(const Mirror& mirror, const NodeSets& units, const ValueCosts& cost
     if (is_movable(edge.from) && is_movable(edge.to)) clusters.unite(edge.from, edge.to);
   }
 
-  IdMap<NodeId, double> saved_if_late(mirror.node_count());
-  PortCounter early(phases, earliest.levels);
-  PortCounter late(latest, earliest.levels);
+  // Signed amounts, in arithmetic that wraps: absurd sizes may spoil the choice, but nothing else.
+  IdMap<NodeId, std::uint64_t> saved_if_late(mirror.node_count());
+  const std::size_t phase_count = 2 * std::size_t{earliest.levels} + 1;
+  Array<ValueId> last_value(2 * phase_count, none<ValueId>);
   for (const ValueId value : mirror.values()) {
     const ValueCost cost = costs[value];
-    if (cost.weight && is_free_for_all(mirror, value, phases)) continue;
-    NodeId cluster = mirror.producer(value);
-    if (cluster != none<NodeId> && !is_movable(cluster)) cluster = none<NodeId>;
+    const NodeId producer = mirror.producer(value);
+    const std::uint32_t first = producer == none<NodeId> ? 0 : phases[producer];
+    const std::uint32_t last = producer == none<NodeId> ? 0 : latest[producer];
+    if (cost.weight && first == 0) continue;  // It is there from the start, and free.
+
+    PortCount early(value, first, cost.graph_output, last_value.data());
+    PortCount late(value, last, cost.graph_output, last_value.data() + phase_count);
+    NodeId cluster = first != last ? clusters.root(producer) : none<NodeId>;
     for (const NodeId reader : mirror.readers(value)) {
-      if (!is_movable(reader)) continue;
-      cluster = cluster == none<NodeId> ? reader : clusters.unite(cluster, reader);
+      early.read_in(phases[reader]);
+      late.read_in(latest[reader]);
+      if (is_movable(reader)) cluster = clusters.absorb(cluster, reader);
     }
-    if (cluster == none<NodeId>) continue;
-    const std::int64_t fewer_ports = early.count(mirror, value, cost.graph_output) -
-                                     late.count(mirror, value, cost.graph_output);
-    saved_if_late[cluster] += static_cast<double>(fewer_ports) * static_cast<double>(cost.bytes);
+    if (cluster != none<NodeId>)
+      saved_if_late[cluster] += (early.total() - late.total()) * cost.bytes;
   }
 
   for (const NodeId node : std::views::reverse(mirror.nodes())) {
     saved_if_late[clusters.parent(node)] += std::exchange(saved_if_late[node], 0);
   }
   for (const NodeId node : mirror.nodes()) {
-    const double saved = saved_if_late[node] = saved_if_late[clusters.parent(node)];
-    phases[node] = saved > 0 ? latest[node] : phases[node];
+    const std::uint64_t saved = saved_if_late[node] = saved_if_late[clusters.parent(node)];
+    phases[node] += (latest[node] - phases[node]) * (static_cast<std::int64_t>(saved) > 0 ? 1 : 0);
   }
   return std::move(phases);
 }
