@@ -11,6 +11,7 @@ dependencies:
   - ninja
   - pkg-config
   - ccache
+  - patchelf>=0.19
   # Libraries
   - libboost-devel=1.91
   - fmt=12
@@ -34,3 +35,7 @@ dependencies:
   - clang-22
   - ruff>=0.16
   - mypy>=2.3
+  # conda-forge's nanobind is a major version behind.
+  - pip
+  - pip:
+      - nanobind>=3.1

@@ -63,6 +63,7 @@ full_library = static_library(
 dagcut_dep = declare_dependency(link_with: full_library, dependencies: dagcut_core_dep)
 
 subdir('tools')
+subdir('python')
 subdir('tests')
 if catch2.found()
   subdir('docs/examples')
