@@ -11,6 +11,7 @@
 
 #include "dagcut/graph/fingerprint.hpp"
 #include "dagcut/partition/apply.hpp"
+#include "dagcut/support/interruption.hpp"
 #include "dagcut/support/text.hpp"
 
 #include "partition/adjustment.hpp"
@@ -33,6 +34,8 @@ void on_behalf_of(const Backend& backend, const Property& property, const auto& 
   try {
     work();
   } catch (const std::bad_alloc&) {
+    throw;
+  } catch (const Interrupted&) {
     throw;
   } catch (const Error& error) {
     throw blame(Error(printable(error.what()), printable(error.help())));
@@ -159,6 +162,7 @@ class Run {
   /// Counts the time that `work` takes as planning. All other time is rewriting.
   template <class Work>
   std::invoke_result_t<Work> planning(const Work& work) {
+    interruption_point();
     const auto start = Clock::now();
     auto outcome = work();
     result_.summary.plan_time += Clock::now() - start;

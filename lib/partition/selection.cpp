@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "dagcut/support/error.hpp"
+#include "dagcut/support/interruption.hpp"
 
 #include "partition/grouping/node_sets.hpp"
 #include "partition/grouping/quotient.hpp"
@@ -115,6 +116,7 @@ class Driver {
   }
 
   void grow(std::unique_ptr<Selector> selector, NodeId seed) {
+    interruption_point();
     expand(*selector, seed);
     kept_.assign(region_.begin(), region_.end());
     selector->filter(kept_);

@@ -1,5 +1,6 @@
 core_sources += files(
   'array.cpp',
   'files.cpp',
+  'interruption.cpp',
   'text.cpp',
 )

@@ -9,6 +9,7 @@
 
 #include "dagcut/graph/builder.hpp"
 #include "dagcut/graph/topological_order.hpp"
+#include "dagcut/support/interruption.hpp"
 #include "dagcut/support/text.hpp"
 
 #include "formats/onnx/functions.hpp"
@@ -402,6 +403,7 @@ class ScopeReader {
   };
 
   void add_node(NodeProto& node, std::span<const SlotId> inputs, std::span<const SlotId> outputs) {
+    interruption_point();
     const NodeAttributes& attributes = model_->attributes_of(node);
     Draft& draft = draft_;
     draft.spec = {

@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "dagcut/support/interruption.hpp"
 #include "dagcut/support/limits.hpp"
 #include "dagcut/support/text.hpp"
 
@@ -233,6 +234,7 @@ class ModelWriter {
              graph.payload(graph.outputs(node).front()) == overridden_mark;
     });
     for (const NodeId node : order) {
+      interruption_point();
       const Operator& op = graph.op(node);
       if (imported.insert(graph.op_id(node)).second) import_domain_of(op, scope.imports);
       NodeProto& proto = *scope.nodes.Add();

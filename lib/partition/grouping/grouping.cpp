@@ -6,6 +6,7 @@
 
 #include "dagcut/graph/graph.hpp"
 #include "dagcut/support/error.hpp"
+#include "dagcut/support/interruption.hpp"
 
 #include "partition/grouping/join.hpp"
 #include "partition/grouping/node_sets.hpp"
@@ -112,6 +113,7 @@ ValueCosts value_costs(const Graph& graph) {
 }
 
 Groups group(const Mirror& mirror, const Offer& offer, Grouping grouping, const ValueCosts& costs) {
+  interruption_point();
   const UnitGraph units(mirror, offer);
   EarliestPhases earliest = earliest_phases(units.dag(), units.colours());
   const std::uint32_t levels = earliest.levels;
