@@ -6,29 +6,14 @@
 
 namespace dagcut::selectors {
 
-std::optional<Matcher::Found> Matcher::best_at(NodeView root, const Referee* referee) {
+std::span<const NodeId> Matcher::match(NodeView root, VariantId variant, const Referee* referee) {
   attempts_ = 0;
-  for (const VariantId variant : index_.ending_at(root, referee == nullptr)) {
-    if (const auto found = attempt(root, variant, referee)) return found;
-  }
-  return std::nullopt;
-}
-
-std::optional<Matcher::Found> Matcher::match_at(NodeView root, VariantId variant,
-                                                const Referee* referee) {
-  attempts_ = 0;
-  return attempt(root, variant, referee);
-}
-
-std::optional<Matcher::Found> Matcher::attempt(NodeView root, VariantId variant,
-                                               const Referee* referee) {
   view_ = &root.scope();
   referee_ = referee;
   entry_ = &operators_->rules().variants()[variant];
   nodes_[0] = root.id();
   if (values_.size() < entry_->variant.value_count) values_.resize(entry_->variant.value_count);
-  if (!match_from(0)) return std::nullopt;
-  return Found{variant, std::span(nodes_).first(entry_->variant.steps.size())};
+  return std::span(nodes_).first(match_from(0) ? entry_->variant.steps.size() : 0);
 }
 
 const Constraint* Matcher::failed_constraint(NodeView node, const Rulebook::Step& step) {
@@ -53,7 +38,7 @@ bool Matcher::match_from(std::size_t position) {
   if (position == steps.size()) {
     return referee_ == nullptr || referee_->allows(std::span(nodes_).first(position));
   }
-  if (++attempts_ > limits::match_attempts) refuse_search((*view_)[nodes_[0]]);
+  if (++attempts_ > limits::match_attempts) throw SearchTooLong((*view_)[nodes_[0]]);
   const NodeView node = (*view_)[nodes_[position]];
   if (!admits(position, node)) return false;
 

@@ -27,23 +27,13 @@ class Matcher {
     ~Referee() = default;
   };
 
-  explicit Matcher(OperatorTable& operators) : operators_(&operators), index_(operators) {}
+  explicit Matcher(OperatorTable& operators) : operators_(&operators) {}
 
-  struct Found {
-    VariantId variant;
-    /// One for each of the variant's steps. They last until the next search.
-    std::span<const NodeId> nodes;
-  };
-
-  /// The best match that ends at `root`. Without a referee only operators and wiring count:
-  /// not constraints, nor escaping values. Throws Error past `limits::match_attempts`.
-  [[nodiscard]] std::optional<Found> best_at(NodeView root, const Referee* referee);
-
-  /// The match of one variant, likewise.
-  [[nodiscard]] std::optional<Found> match_at(NodeView root, VariantId variant,
+  /// The node for each of the variant's steps, which last until the next call; empty if it does not
+  /// end at `root`. Without a referee only operators and wiring count: not constraints, nor
+  /// escaping values. Throws SearchTooLong.
+  [[nodiscard]] std::span<const NodeId> match(NodeView root, VariantId variant,
                                               const Referee* referee);
-  /// No better variant ends at `root`; `none` if none does. Much cheaper than matching.
-  [[nodiscard]] VariantId best_hope_at(NodeView root) { return index_.first_ending_at(root); }
 
   /// The first constraint that `node` fails as the step, or null.
   [[nodiscard]] const Constraint* failed_constraint(NodeView node, const Rulebook::Step& step);
@@ -52,13 +42,11 @@ class Matcher {
                                                          std::span<const NodeId> inside);
 
  private:
-  std::optional<Found> attempt(NodeView root, VariantId variant, const Referee* referee);
   bool match_from(std::size_t position);
   bool admits(std::size_t position, NodeView node);
   bool bind(const Link& link, ValueId value);
 
   OperatorTable* operators_;
-  VariantIndex index_;
 
   const GraphView* view_ = nullptr;
   const Referee* referee_ = nullptr;

@@ -11,6 +11,7 @@
 namespace dagcut {
 namespace {
 
+using selectors::OperatorFacts;
 using selectors::OperatorTable;
 using selectors::Rulebook;
 using selectors::TileId;
@@ -22,15 +23,33 @@ class OperatorSelector final : public NodeSelector {
   explicit OperatorSelector(SharedRules rules) noexcept : rules_(std::move(rules)) {}
 
   bool select(NodeView node) override {
-    if (!operators_) [[unlikely]] {
+    const OpId op = node.op_id();
+    if (verdicts_.has(op) && verdicts_[op] <= Verdict::yes && !node.traits().has_bodies)
+        [[likely]] {
+      return verdicts_[op] == Verdict::yes;
+    }
+    return judge(node);
+  }
+
+ private:
+  /// For all of an operator's nodes without bodies.
+  enum class Verdict : std::uint8_t { no, yes, depends };
+
+  [[gnu::noinline]] bool judge(NodeView node) {
+    if (!operators_) {
       operators_.emplace(*rules_, node.graph());
+      verdicts_.assign(node.graph().tables().operators.size(), Verdict::depends);
+    }
+    const OperatorFacts& facts = (*operators_)[node];
+    if (!facts.listed || facts.constraints->empty()) {
+      verdicts_[node.op_id()] = facts.listed ? Verdict::yes : Verdict::no;
     }
     return operators_->accepts(node);
   }
 
- private:
   SharedRules rules_;
   std::optional<OperatorTable> operators_;
+  IdMap<OpId, Verdict> verdicts_;
 };
 
 /// Takes the tile that has its seed, or else the seed as a single operator.
@@ -138,7 +157,7 @@ std::vector<Use> RepertoireProperty::uses_to_unshare(const GraphView& graph) {
   if (rules_->quantised().empty()) return uses;
   OperatorTable operators(*rules_, graph.graph());
   for (const NodeView node : graph.nodes()) {
-    const auto unit = node.is_free() ? unit_around(node, operators) : std::nullopt;
+    const auto unit = unit_around(node, operators);
     if (!unit || !rule_for(*unit, operators)) continue;
     for (std::uint32_t position = 0; const ValueView input : node.inputs()) {
       const auto producer = input.producer();

@@ -9,10 +9,16 @@
 #include "quantised_units.hpp"
 
 namespace dagcut::selectors {
+namespace {
+
+VariantId after(VariantId variant) { return id_at<VariantId>(index_of(variant) + 1); }
+
+}  // namespace
 
 Tiling::Tiling(std::shared_ptr<const Rulebook> rules, const GraphView& view)
     : rules_(std::move(rules)),
       operators_(*rules_, view.graph()),
+      index_(operators_),
       matcher_(operators_),
       tile_at_(view.graph().node_count(), none<TileId>),
       waiting_(rules_->variants().size()) {
@@ -103,10 +109,11 @@ void Tiling::lay_units(const GraphView& view) {
 /// turn first. By then most roots are inside a match, and are never matched themselves.
 template <class Roots>
 void Tiling::lay_matches(const GraphView& view, const Roots& roots) {
-  for (const NodeId root : roots) {
-    const VariantId variant = matcher_.best_hope_at(view[root]);
+  const auto enqueue = [&](NodeId root, VariantId first) {
+    const VariantId variant = index_.best_at(view[root], first, &tile_at_);
     if (variant != none<VariantId>) waiting_[variant].push_back(root);
-  }
+  };
+  for (const NodeId root : roots) enqueue(root, VariantId{});
   for (const VariantId variant : waiting_.keys()) {
     auto queue = std::exchange(waiting_[variant], {});
     const auto latecomers = std::ranges::is_sorted_until(queue);
@@ -114,10 +121,10 @@ void Tiling::lay_matches(const GraphView& view, const Roots& roots) {
     std::ranges::inplace_merge(queue, latecomers);
     for (const NodeId root : queue) {
       if (tile_at_[root] != none<TileId>) continue;
-      if (const auto found = matcher_.match_at(view[root], variant, this)) {
-        lay(variant, found->nodes);
-      } else if (const auto lesser = matcher_.best_at(view[root], this)) {
-        waiting_[lesser->variant].push_back(root);  // Nodes are only taken, so it comes later.
+      if (const auto match = matcher_.match(view[root], variant, this); !match.empty()) {
+        lay(variant, match);
+      } else {
+        enqueue(root, after(variant));
       }
     }
   }
@@ -158,16 +165,7 @@ Reason Tiling::why_unmatched(NodeView node) {
   if (const Constraint* failed = first_failed(node, *operators_[node].constraints)) {
     return reason_for(node, *failed);
   }
-  if (!near_misses_) {
-    near_misses_.emplace();
-    // Latest first, as the longest match around a node ends last.
-    for (const NodeView root : view.nodes() | std::views::reverse) {
-      const auto found = matcher_.best_at(root, nullptr);
-      const auto fault = found ? fault_in(view, *found) : std::nullopt;
-      if (!fault) continue;
-      for (const NodeId member : found->nodes) near_misses_->try_emplace(member, *fault);
-    }
-  }
+  if (!near_misses_) near_misses_ = find_near_misses(view);
   if (const auto miss = near_misses_->find(node.id()); miss != near_misses_->end()) {
     return miss->second;
   }
@@ -183,16 +181,39 @@ Reason Tiling::why_unmatched(NodeView node) {
                       fmt::join(patterns | std::views::take(5), "' or '"))};
 }
 
-std::optional<Reason> Tiling::fault_in(const GraphView& view, const Matcher::Found& found) {
+Reasons Tiling::find_near_misses(const GraphView& view) {
+  Reasons reasons;
+  const auto look_at = [&](NodeView root) {
+    for (VariantId variant = index_.best_at(root, VariantId{}, nullptr); variant != none<VariantId>;
+         variant = index_.best_at(root, after(variant), nullptr)) {
+      const auto match = matcher_.match(root, variant, nullptr);
+      if (match.empty()) continue;
+      if (const auto fault = fault_in(view, variant, match)) {
+        for (const NodeId member : match) reasons.try_emplace(member, *fault);
+      }
+      return;
+    }
+  };
+  try {
+    // Latest first, as the longest match around a node ends last.
+    std::ranges::for_each(view.nodes() | std::views::reverse, look_at);
+  } catch (const SearchTooLong&) {
+    return reasons;  // This search is wider than the real one, and asking why must not fail a run.
+  }
+  return reasons;
+}
+
+std::optional<Reason> Tiling::fault_in(const GraphView& view, VariantId variant,
+                                       std::span<const NodeId> match) {
   const auto is_laid = [&](NodeId node) { return tile_at_[node] != none<TileId>; };
-  if (std::ranges::all_of(found.nodes, is_laid)) return std::nullopt;
-  const Rulebook::Entry& entry = rules_->variants()[found.variant];
+  if (std::ranges::all_of(match, is_laid)) return std::nullopt;
+  const Rulebook::Entry& entry = rules_->variants()[variant];
   const auto incomplete = [&](std::string_view cause) {
     return Reason{ReasonKind::pattern_incomplete,
                   fmt::format("pattern '{}': {}", entry.recipe->name, cause)};
   };
-  for (std::size_t position = 0; position < found.nodes.size(); ++position) {
-    const NodeView node = view[found.nodes[position]];
+  for (std::size_t position = 0; position < match.size(); ++position) {
+    const NodeView node = view[match[position]];
     const Rulebook::Step& step = entry.step(position);
     if (const Constraint* failed = matcher_.failed_constraint(node, step)) {
       Reason reason = reason_for(node, *failed);
@@ -200,15 +221,15 @@ std::optional<Reason> Tiling::fault_in(const GraphView& view, const Matcher::Fou
       return reason;
     }
     if (position == 0 || step.may_escape) continue;
-    if (const auto value = Matcher::escaping(node, found.nodes.first(position))) {
+    if (const auto value = Matcher::escaping(node, match.first(position))) {
       return incomplete(fmt::format("'{}' is also needed outside the match", value->name()));
     }
   }
-  if (const auto taken = std::ranges::find_if(found.nodes, is_laid); taken != found.nodes.end()) {
+  if (const auto taken = std::ranges::find_if(match, is_laid); taken != match.end()) {
     return incomplete(fmt::format("'{}' went to another match", label(view.graph(), *taken)));
   }
-  return incomplete(allows(found.nodes) ? "another node of the match stays on the host"
-                                        : "it would split a quantised unit");
+  return incomplete(allows(match) ? "another node of the match stays on the host"
+                                  : "it would split a quantised unit");
 }
 
 }  // namespace dagcut::selectors

@@ -13,8 +13,6 @@
 
 namespace dagcut::selectors {
 
-enum class TileId : std::uint32_t {};
-
 /// The matches and quantised units of one graph, chosen so that none overlap. Choosing them all
 /// at once is what lets a long match beat a short one that starts earlier.
 class Tiling final : Matcher::Referee {
@@ -58,15 +56,18 @@ class Tiling final : Matcher::Referee {
 
   [[nodiscard]] Reason why_not_in_unit(NodeView node);
   [[nodiscard]] Reason why_unmatched(NodeView node);
-  [[nodiscard]] std::optional<Reason> fault_in(const GraphView& view, const Matcher::Found& found);
+  [[nodiscard]] Reasons find_near_misses(const GraphView& view);
+  [[nodiscard]] std::optional<Reason> fault_in(const GraphView& view, VariantId variant,
+                                               std::span<const NodeId> match);
 
   std::shared_ptr<const Rulebook> rules_;
   OperatorTable operators_;
+  VariantIndex index_;
   Matcher matcher_;
 
   Lists<TileId, NodeId> nodes_;
   IdMap<TileId, Source> sources_;
-  IdMap<NodeId, TileId> tile_at_;
+  Tiles tile_at_;
   /// The roots that wait for each variant's turn.
   IdMap<VariantId, std::vector<NodeId>> waiting_;
 

@@ -16,44 +16,57 @@ constexpr std::size_t index_depth = 6;
 
 }  // namespace
 
-void refuse_search(NodeView root) {
-  throw Error(fmt::format("matching patterns at {} takes more than {} attempts",
-                          describe(root.graph(), root.id()), with_commas(limits::match_attempts)),
-              "shorten the patterns, list their steps' operands, or let fewer steps escape");
-}
+SearchTooLong::SearchTooLong(NodeView root)
+    : Error(fmt::format("matching patterns at {} takes more than {} attempts",
+                        describe(root.graph(), root.id()), with_commas(limits::match_attempts)),
+            "shorten the patterns, list their steps' operands, or let fewer steps escape") {}
 
-/// Follows the paths back from a root. `visit(State&)` says whether to go on from a state.
-template <class Visit>
-class VariantIndex::Walk {
+/// Follows the paths back from a root, for as long as they could lead to a better variant.
+class VariantIndex::Search {
  public:
-  Walk(VariantIndex& index, NodeView root, bool ignore_escapes, const Visit& visit)
+  Search(VariantIndex& index, NodeView root, VariantId first, const Tiles* tiles)
       : index_(index),
         root_(root),
         mirror_(root.scope().mirror()),
         ops_(root.graph().data().ops),
-        ignore_escapes_(ignore_escapes),
-        visit_(visit) {}
+        first_(first),
+        tiles_(tiles) {}
 
-  void run() {
+  VariantId run() {
     const StateId state = next(StateId::start, root_.id(), Readers::path_first);
-    if (state != StateId::dead && visit_(index_.states_[state])) go_on(state, root_.id());
+    if (arrive(state)) go_on(state, root_.id());
+    return best_;
   }
 
  private:
+  /// Notes the variants that are done, and returns whether the others are worth following.
+  bool arrive(StateId id) {
+    const State& state = index_.states_[id];
+    best_ = std::min(best_, best_of(state.done));
+    return best_of(state.going_on) < best_;
+  }
+
+  [[nodiscard]] VariantId best_of(std::span<const VariantId> variants) const {
+    for (const VariantId variant : variants) {
+      if (variant >= first_) return variant;
+    }
+    return none<VariantId>;
+  }
+
   void go_on(StateId from, NodeId node) {
+    if (++visits_ > limits::match_attempts) throw SearchTooLong(root_);
     for (const ValueId value : mirror_.operands(node)) {
       const NodeId producer = value == omitted ? none<NodeId> : mirror_.producer(value);
-      if (producer == none<NodeId>) continue;
-      const Readers readers = readers_of(value, node);
-      const StateId state = next(from, producer, readers);
-      if (state == StateId::dead || !visit_(index_.states_[state])) continue;
-      if (++visits_ > limits::match_attempts) refuse_search(root_);
-      go_on(state, producer);
+      if (producer == none<NodeId> || (tiles_ != nullptr && (*tiles_)[producer] != none<TileId>)) {
+        continue;
+      }
+      const StateId state = next(from, producer, readers_of(value, node));
+      if (state != StateId::dead && arrive(state)) go_on(state, producer);
     }
   }
 
   [[nodiscard]] Readers readers_of(ValueId value, NodeId reader) const {
-    if (ignore_escapes_) return Readers::path_first;
+    if (tiles_ == nullptr) return Readers::path_first;
     const auto all = mirror_.readers(value);
     if (all.back() > root_.id()) return Readers::after_root;
     return all.front() == reader ? Readers::path_first : Readers::before_root;
@@ -72,8 +85,9 @@ class VariantIndex::Walk {
   NodeView root_;
   const Mirror& mirror_;
   const IdMap<NodeId, OpId>& ops_;
-  bool ignore_escapes_;
-  const Visit& visit_;
+  VariantId first_;
+  const Tiles* tiles_;
+  VariantId best_ = none<VariantId>;
   std::size_t visits_ = 0;
 };
 
@@ -81,26 +95,8 @@ VariantIndex::VariantIndex(OperatorTable& operators) : operators_(&operators), s
   states_[StateId::start].going_on.assign_range(operators.rules().variants().keys());
 }
 
-std::span<const VariantId> VariantIndex::ending_at(NodeView root, bool ignore_escapes) {
-  found_.clear();
-  ++search_;
-  Walk(*this, root, ignore_escapes, [&](State& state) {
-    if (std::exchange(state.search, search_) != search_) {
-      for (const VariantId variant : state.done) found_.push_back(variant);
-    }
-    return !state.going_on.empty();
-  }).run();
-  std::ranges::sort(found_);
-  return found_;
-}
-
-VariantId VariantIndex::first_ending_at(NodeView root) {
-  VariantId first = none<VariantId>;
-  Walk(*this, root, false, [&](const State& state) {
-    if (!state.done.empty()) first = std::min(first, state.done.front());
-    return !state.going_on.empty() && state.going_on.front() < first;
-  }).run();
-  return first;
+VariantId VariantIndex::best_at(NodeView root, VariantId first, const Tiles* tiles) {
+  return Search(*this, root, first, tiles).run();
 }
 
 VariantIndex::StateId VariantIndex::add_state(StateId from, NodeView node, Readers readers,

@@ -1,15 +1,21 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 #include <vector>
 
 #include "rulebook.hpp"
 
 namespace dagcut::selectors {
 
-/// Throws Error: the search for a match that ends at `root` is past `limits::match_attempts`.
-[[noreturn]] void refuse_search(NodeView root);
+/// A match or a quantised unit that was chosen.
+enum class TileId : std::uint32_t {};
+/// `none` for a node that is in no tile.
+using Tiles = IdMap<NodeId, TileId>;
+
+/// The search for a match that ends at `root` is past `limits::match_attempts`.
+struct SearchTooLong : Error {
+  explicit SearchTooLong(NodeView root);
+};
 
 /// Narrows all variants down to the few that could end at a node, at a cost that does not grow
 /// with their number. It is an automaton over the paths back from the node, which it compares with
@@ -18,10 +24,9 @@ class VariantIndex {
  public:
   explicit VariantIndex(OperatorTable& operators);
 
-  /// Ascending. The result lasts until the next call.
-  [[nodiscard]] std::span<const VariantId> ending_at(NodeView root, bool ignore_escapes);
-  /// The first of them; `none` if there is none.
-  [[nodiscard]] VariantId first_ending_at(NodeView root);
+  /// The best variant, from `first` on, that could end at `root` and avoid `tiles`; `none` if
+  /// there is none. Without `tiles` only operators and wiring count. Throws SearchTooLong.
+  [[nodiscard]] VariantId best_at(NodeView root, VariantId first, const Tiles* tiles);
 
  private:
   enum class StateId : std::uint32_t { dead, start };
@@ -41,19 +46,14 @@ class VariantIndex {
     std::vector<VariantId> going_on{};
     std::vector<VariantId> done{};
     std::uint32_t depth = 0;
-    /// The last search that collected it.
-    std::uint64_t search = 0;
   };
 
-  template <class Visit>
-  class Walk;
+  class Search;
 
   StateId add_state(StateId from, NodeView node, Readers readers, std::size_t symbol);
 
   OperatorTable* operators_;
   IdMap<StateId, State> states_;
-  std::vector<VariantId> found_;
-  std::uint64_t search_ = 0;
 };
 
 }  // namespace dagcut::selectors

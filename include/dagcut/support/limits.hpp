@@ -23,7 +23,7 @@ inline constexpr std::size_t pattern_steps = 64;
 inline constexpr std::size_t optional_steps = 8;
 inline constexpr std::size_t pattern_operands = 64;
 
-/// Nodes tried in the search for the best match that ends at one node.
+/// Nodes tried in the search for a match of one pattern that ends at one node.
 inline constexpr std::size_t match_attempts = 1'000'000;
 
 /// Bytes, dots and patterns in a backend file, and tables or lists inside one another.
