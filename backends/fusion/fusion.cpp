@@ -87,10 +87,10 @@ Constraint over_last_axis() {
           .seen = [=](NodeView node) { return fmt::format("axis is {}", axis_of(node)); }};
 }
 
-Pattern attention() {
+Pattern attention(const std::string& masking) {
   return Pattern::branching("attention",
-                            {"scores = MatMul(query, key)", "scaled = Div|Mul?(scores, _)",
-                             "masked = Add?(scaled, _)", "weights = Softmax(masked)",
+                            {"scores = MatMul(query, key)", "scaled = Div|Mul?(scores, _)", masking,
+                             "padded = Add?(masked, _)", "weights = Softmax(padded)",
                              "context = MatMul(weights, value)"})
       .where("scaled", {has_constant_input()})
       .where("weights", {over_last_axis()});
@@ -118,7 +118,9 @@ std::vector<Steps> gelu_spellings() {
 }
 
 Repertoire transformer_kernels() {
-  Repertoire kernels{.patterns = {attention()}};
+  Repertoire kernels{.patterns = {attention("masked = Add?(scaled, _)"),
+                                  attention("masked = Where(_, scaled, _)"),
+                                  attention("masked = Where(_, _, scaled)")}};
   for (const Steps& gelu : gelu_spellings()) {
     Steps steps{"product = MatMul(_, _)", "x = Add?(product, _)"};
     steps.append_range(gelu);

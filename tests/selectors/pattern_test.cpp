@@ -188,14 +188,16 @@ TEST_CASE("a malformed pattern names its step and its fault", "[pattern]") {
   }
 }
 
-TEST_CASE("a search that explodes is refused", "[pattern]") {
+TEST_CASE("a search that explodes is refused, but not for the sake of a reason", "[pattern]") {
   std::string ladder = "v1 = Add(x, x); v2 = Add(v1, x)";
   for (int i = 3; i < 100; ++i) ladder += fmt::format("; v{} = Add(v{}, v{})", i, i - 1, i - 2);
   Steps steps{"Never"};
   for (int i = 0; i < 40; ++i) steps.push_back(fmt::format("s{} = Add", i));
   auto pattern = Pattern::chain("p", steps);
-  for (int i = 0; i < 40; ++i) pattern.may_escape(fmt::format("s{}", i));
+  CHECK(why(parse_graph(ladder), backend_of({.patterns = {pattern}}), "v99").detail ==
+        "the rest of pattern 'p' is not around it");
 
+  for (int i = 0; i < 40; ++i) pattern.may_escape(fmt::format("s{}", i));
   CHECK_THROWS_WITH(groups(ladder, backend_of({.patterns = {pattern}})),
                     ContainsSubstring("more than 1,000,000 attempts"));
 }
@@ -272,6 +274,8 @@ TEST_CASE("the fusion backend takes each kernel whole", "[backends]") {
   CHECK(groups("a = Conv(x, w); b = Clip(a, y); c = Conv(b, w); d = Relu(c); outputs: c, d",
                fusion) == "{a} {c}");
   CHECK(groups("s = MatMul(q, k); m = Add(y, s); p = Softmax(m); c = MatMul(p, v)", fusion) ==
+        "{s, m, p, c}");
+  CHECK(groups("s = MatMul(q, k); m = Where(y, s, w); p = Softmax(m); c = MatMul(p, v)", fusion) ==
         "{s, m, p, c}");
   CHECK(groups("s = MatMul(q, k); p = Softmax<axis=1>(s); c = MatMul(p, v)", fusion).empty());
 
