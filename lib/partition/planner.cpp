@@ -93,7 +93,7 @@ Planner::Planner(const MirroredScopes& graph, CreateProperty& property, Settings
   for (const ScopeId scope : graph.scopes.keys()) {
     if (!runs_on_host(scope)) continue;
     draft(scope);
-    drafted.push_back({scope});
+    drafted.push_back({&*work_[scope].draft});
   }
   admit(drafted);
 }
@@ -104,7 +104,7 @@ Planner::Outcome Planner::settle() && {
     if (runs_on_host(scope)) {
       if (!work_[scope].draft) {  // Its owner was on offer, but has been turned down since.
         draft(scope);
-        admit(std::array{Newcomers{scope}});
+        admit(std::array{Newcomers{&*work_[scope].draft}});
       }
       Layout layout = settle(scope);
       if (!layout.members.empty()) layouts.push_back(std::move(layout));
@@ -188,37 +188,8 @@ void Planner::draft(ScopeId scope) {
                      settings_.explain ? &traces_[scope] : nullptr);
 }
 
-// Keeps the largest that there is room for, and of equal ones the first.
 void Planner::admit(std::span<const Newcomers> newcomers) {
-  if (!room_) return;
-  std::vector<IdMap<SubgraphId, std::uint32_t>> sizes;
-  std::vector<std::uint32_t> ranking;
-  for (const auto [scope, first] : newcomers) {
-    sizes.push_back(sizes_of(work_[scope].draft->subgraphs()));
-    ranking.append_range(std::span(sizes.back()).subspan(first));
-  }
-  const std::size_t admitted = std::min(*room_, ranking.size());
-  *room_ -= admitted;
-  if (admitted == ranking.size()) return;
-  const auto first_refused = ranking.begin() + static_cast<std::ptrdiff_t>(admitted);
-  std::ranges::nth_element(ranking, first_refused, std::greater{});
-  const std::uint32_t borderline = *first_refused;
-  auto ties = std::count(ranking.begin(), first_refused, borderline);
-
-  for (const auto& [newcomer, size] : std::views::zip(newcomers, sizes)) {
-    std::vector<bool> goes(size.size());
-    for (std::size_t i = newcomer.first; i < size.size(); ++i) {
-      goes[i] = size.at(i) < borderline || (size.at(i) == borderline && ties-- <= 0);
-    }
-    work_[newcomer.scope].draft->drop(
-        [&](SubgraphId subgraph) { return goes[index_of(subgraph)]; },
-        [&](SubgraphId subgraph) {
-          return Reason{
-              ReasonKind::too_many,
-              fmt::format("{}, and there is room for {} only", counted(size[subgraph], "node"),
-                          counted(*settings_.limits.max_subgraphs, "subgraph"))};
-        });
-  }
+  if (room_) room_ = admit_largest(newcomers, *room_, *settings_.limits.max_subgraphs);
 }
 
 Layout Planner::settle(ScopeId scope) {
@@ -273,7 +244,7 @@ bool Planner::negotiate(ScopeId scope, const Layout& layout) {
   close_gaps(settled);
   draft.regroup(settled);
   if (room_) *room_ += refused.size();
-  admit(std::array{Newcomers{scope, settled.count}});
+  admit(std::array{Newcomers{&draft, settled.count}});
   return false;
 }
 

@@ -7,6 +7,7 @@
 #include "dagcut/partition/pass.hpp"
 
 #include "partition/fusion.hpp"
+#include "partition/grouping/admission.hpp"
 #include "partition/grouping/draft.hpp"
 #include "partition/mirrored_scopes.hpp"
 #include "partition/selection.hpp"
@@ -44,12 +45,6 @@ class Planner {
     std::optional<Draft> draft;
     /// The serial of each settled subgraph, kept at its first node.
     IdMap<NodeId, std::optional<std::uint32_t>> serial_at;
-  };
-
-  /// The subgraphs of `scope` from `first` on, which are not yet counted against the limit.
-  struct Newcomers {
-    ScopeId scope;
-    std::uint32_t first = 0;
   };
 
   [[nodiscard]] Reasons* reasons(ScopeId scope);

@@ -10,6 +10,7 @@ suites += {
     files(
       'hard_cases_test.cpp',
       'limits_test.cpp',
+      'own_graph_test.cpp',
       'property_test.cpp',
       'random_graphs_test.cpp',
       'selector_test.cpp',
