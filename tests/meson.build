@@ -29,6 +29,7 @@ subdir('graph')
 subdir('partition')
 subdir('selectors')
 subdir('archive')
+subdir('onnx')
 
 foreach name, suite : suites
   test(

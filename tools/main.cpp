@@ -1,7 +1,8 @@
 // The grammar of the command line. This is the only file that knows CLI11.
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
-#include <cstdio>
 #include <exception>
 #include <iostream>
 #include <map>
@@ -85,15 +86,13 @@ class Command {
     CLI::Option* ops = value("--ops", &Arguments::ops, "A,B", "These operators").last_;
     CLI::Option* others = value("--except-ops", &Arguments::except_ops, "A,B", "All others").last_;
     CLI::Option* named = backends().last_;
-    ops->excludes(others, named);
-    others->excludes(named);
     app_->final_callback([=] {
-      if (ops->empty() && others->empty() && named->empty()) {
-        throw CLI::RequiredError("One of --ops, --except-ops and --backend");
+      if (std::ranges::count(std::array{ops, others, named}, false, &CLI::Option::empty) != 1) {
+        throw CLI::RequiredError("Exactly one of --ops, --except-ops and --backend");
       }
     });
-    value("--grouping", &Arguments::grouping, "", "How nodes form subgraphs");
-    last_->check(CLI::IsMember({"fewest", "connected", "each"}));
+    value("--grouping", &Arguments::grouping, "fewest|connected|each", "How nodes form subgraphs");
+    last_->check(CLI::IsMember({"fewest", "connected", "each"}).description(""));
     value("--option", &Arguments::options, "KEY=VALUE", "An option for the backends");
     return shapes().limits();
   }

@@ -122,7 +122,7 @@ def test_a_model_may_replace_itself_but_a_plan_may_not(dagcut, save):
         ("partitoin m.onnx", "partitoin"),
         ("partition m.onnx", "--ops, --except-ops and --backend"),
         ("partition --ops Relu", "MODEL"),
-        ("partition m.onnx --ops Relu --except-ops Add", "excludes"),
+        ("partition m.onnx --ops Relu --except-ops Add", "Exactly one"),
         ("partition m.onnx --ops Relu --grouping best", "fewest"),
         ("partition m.onnx --ops Relu --dim batch", "--dim batch=1"),
         ("partition m.onnx --ops Relu --dim batch=-1", "--dim batch=1"),

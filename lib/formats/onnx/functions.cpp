@@ -10,6 +10,7 @@
 #include "dagcut/support/text.hpp"
 
 #include "formats/onnx/inference.hpp"
+#include "formats/onnx/node_fields.hpp"
 #include "formats/onnx/stubs.hpp"
 
 namespace dagcut::onnx_io {

@@ -11,6 +11,7 @@
 
 #include "dagcut/support/text.hpp"
 
+#include "formats/onnx/node_fields.hpp"
 #include "formats/onnx/values.hpp"
 
 namespace dagcut::onnx_io {

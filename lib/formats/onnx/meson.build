@@ -7,7 +7,8 @@ onnx = dependency(
   required: get_option('onnx'),
 )
 protobuf = dependency('protobuf', version: '>=35', include_type: 'system', required: get_option('onnx'))
-if not (onnx.found() and protobuf.found())
+has_onnx = onnx.found() and protobuf.found()
+if not has_onnx
   subdir_done()
 endif
 
@@ -19,9 +20,11 @@ sources += files(
   'inference.cpp',
   'input_shapes.cpp',
   'names.cpp',
+  'node_fields.cpp',
   'onnx.cpp',
   'prune.cpp',
   'reader.cpp',
+  'slots.cpp',
   'stubs.cpp',
   'values.cpp',
   'weights_files.cpp',

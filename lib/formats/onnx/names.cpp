@@ -20,10 +20,14 @@ ScopeNames::ScopeNames(const Graph& graph, const Setting& setting)
     values_[capture] = (*outer_)[outside];
     owners_.emplace(values_[capture], capture);
   }
+  const auto claim_stated = [&](std::span<const ValueId> ports, const auto& stated) {
+    for (const auto [port, name] : std::views::zip(ports, stated)) {
+      if (claim(name, port) && values_[port].empty()) values_[port] = name;
+    }
+  };
+  claim_stated(graph.inputs(), setting.inputs);
   for (const ValueId input : graph.inputs()) claim_label(input);
-  for (const auto [output, name] : std::views::zip(graph.outputs(), setting.outputs)) {
-    if (claim(name, output) && values_[output].empty()) values_[output] = name;
-  }
+  claim_stated(graph.outputs(), setting.outputs);
   const auto is_new_weight = [&](ValueId value) {
     return graph.origin(value) == Origin::weight && graph.payload(value) != initializer_mark;
   };

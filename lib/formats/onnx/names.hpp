@@ -63,6 +63,8 @@ class ScopeNames {
     NodeId owner{};
     /// The outer value of each capture.
     std::span<const ValueId> captured{};
+    /// For a function: what the model calls its inputs.
+    std::span<const std::string_view> inputs{};
     /// For the top graph: what the model calls its outputs.
     std::span<const std::string_view> outputs{};
     /// The names that have a declared type, which no new value may inherit.

@@ -113,7 +113,4 @@ void for_each_definition(const onnx::GraphProto& graph, const auto& visit) {
   }
 }
 
-/// For messages: `node 'head/top_k' (TopK)`. Safe to print.
-[[nodiscard]] std::string describe(const onnx::NodeProto& node);
-
 }  // namespace dagcut::onnx_io

@@ -5,17 +5,17 @@
 #include <utility>
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include "dagcut/graph/builder.hpp"
-#include "dagcut/graph/topological_order.hpp"
 #include "dagcut/support/interruption.hpp"
 #include "dagcut/support/text.hpp"
 
 #include "formats/onnx/functions.hpp"
 #include "formats/onnx/inference.hpp"
 #include "formats/onnx/names.hpp"
+#include "formats/onnx/node_fields.hpp"
 #include "formats/onnx/prune.hpp"
+#include "formats/onnx/slots.hpp"
 #include "formats/onnx/values.hpp"
 
 namespace dagcut::onnx_io {
@@ -24,13 +24,6 @@ namespace {
 using onnx::GraphProto;
 using onnx::NodeProto;
 
-/// The attributes of a node, graphs aside.
-struct NodeAttributes {
-  Attributes values{};
-  /// Whether `values` is all that their messages say.
-  bool complete = true;
-};
-
 /// What the scopes of one model share.
 struct Model {
   ValueReader values;
@@ -38,91 +31,9 @@ struct Model {
   Inference inference;
   /// Before IR version 4 every initializer had to be listed as an input, and was constant still.
   bool lists_all_weights;
-  /// By their serialized form.
-  boost::unordered_node_map<std::string, NodeAttributes> attributes{};
+  NodeFields nodes{values};
   std::optional<std::string> overridden_constant{};
-
-  const NodeAttributes& attributes_of(const NodeProto& node) {
-    static const NodeAttributes no_attributes;
-    if (node.attribute().empty()) return no_attributes;
-    std::string key;
-    for (const auto& attribute : node.attribute()) {
-      const std::string bytes = holds_bodies(attribute) ? "" : attribute.SerializeAsString();
-      key += std::to_string(bytes.size()) + ':' + bytes;
-    }
-    const auto [entry, added] = attributes.try_emplace(std::move(key));
-    NodeAttributes& read = entry->second;
-    if (!added) return read;
-    std::vector<Attribute> entries;
-    for (const auto& attribute : node.attribute()) {
-      auto value = holds_bodies(attribute) ? std::nullopt : values.read(attribute);
-      read.complete = read.complete && value && says_only(attribute, *value);
-      if (value) entries.emplace_back(attribute.name(), *std::move(value));
-    }
-    read.values = Attributes(std::move(entries));
-    return read;
-  }
-
-  /// The payload of a node whose bodies have been read. Most nodes need none.
-  std::string rest_of(const NodeProto& node, const NodeAttributes& read) {
-    if (read.complete && !says_more(node)) return {};
-    NodeProto rest = node;
-    rest.clear_input();
-    rest.clear_output();
-    rest.clear_op_type();
-    if (!rest.name().empty()) rest.clear_name();
-    if (read.complete) rest.clear_attribute();
-    for (auto& attribute : *rest.mutable_attribute()) {
-      if (attribute.has_t()) attribute.mutable_t()->Clear();
-      if (attribute.has_sparse_tensor()) attribute.mutable_sparse_tensor()->Clear();
-      for_each_body(attribute, [](GraphProto& body) { body.Clear(); });
-    }
-    values.embed(rest);
-    return pack(Payload::node, rest);
-  }
-
-  /// Whether it has fields beyond those that a graph models. Comparing sizes also catches the
-  /// fields of later versions of ONNX, and those that are present but empty.
-  static bool says_more(const NodeProto& node) {
-    std::size_t unexplained = node.ByteSizeLong();
-    const auto explain = [&](std::size_t size) {
-      unexplained -= 1 + google::protobuf::io::CodedOutputStream::VarintSize64(size) + size;
-    };
-    for (const std::string& name : node.input()) explain(name.size());
-    for (const std::string& name : node.output()) explain(name.size());
-    for (const auto& attribute : node.attribute()) explain(attribute.GetCachedSize());
-    explain(node.op_type().size());
-    if (!node.name().empty()) explain(node.name().size());
-    if (!plain_domain(node.domain()).empty()) explain(node.domain().size());
-    return unexplained != 0;
-  }
 };
-
-Traits traits_of(const NodeProto& node) {
-  if (!plain_domain(node.domain()).empty()) return {};
-  const std::string_view op = node.op_type();
-  const bool may_train = node.input_size() > 2 && !node.input(2).empty();
-  return {.constant = op == "Constant" && node.input().empty(),
-          .random = op.starts_with("Random") || op == "Bernoulli" || op == "Multinomial" ||
-                    (op == "Dropout" && may_train),
-          .open_bodies = std::ranges::any_of(node.attribute(), holds_bodies)};
-}
-
-/// Visits the names that the node's bodies take from around it, some more than once.
-void for_each_capture(NodeProto& node, const std::function<void(std::string_view)>& visit) {
-  for_each_body(node, [&](GraphProto& body) {
-    NameSet own;
-    for_each_definition(body, [&](const std::string& name) { own.insert(name); });
-    const std::function<void(std::string_view)> read = [&](std::string_view name) {
-      if (!own.contains(name)) visit(name);
-    };
-    for (NodeProto& inner : *body.mutable_node()) {
-      std::ranges::for_each(inner.input(), read);
-      for_each_capture(inner, read);
-    }
-    for (const auto& output : body.output()) read(output.name());
-  });
-}
 
 /// Reads the top graph, one body, or the function of one call.
 class ScopeReader {
@@ -163,74 +74,20 @@ class ScopeReader {
               const FactsList& given) && {
     for (const auto& [i, name] : std::views::enumerate(function.input())) {
       const bool passed = i < std::ssize(operands) && operands[i] != omitted;
-      define(name, passed ? Slot{builder_.add_bound(Origin::input, caller, operands[i]), given[i]}
-                          : Slot{});
+      slots_.define(
+          name,
+          passed ? Slot{builder_.add_bound(Origin::input, caller, operands[i]), given[i]} : Slot{});
     }
     add_nodes(*function.mutable_node(), function.value_info(), {});
     for (const std::string& output : function.output()) add_output(output);
     function.clear_node();
-    function.clear_input();
     function.clear_output();
     for (auto& fallback : *function.mutable_attribute_proto()) model_->values.embed(fallback);
     return finish(function.name(), pack(Payload::function, function));
   }
 
  private:
-  enum class SlotId : std::uint32_t {};
-
-  /// A name in this scope.
-  struct Slot {
-    ValueId value = omitted;
-    const Facts* facts = nullptr;
-    /// By its place in the file.
-    NodeId producer = none<NodeId>;
-    /// For a name of an outer scope. It is captured when its value is first needed.
-    SlotId outer = none<SlotId>;
-    const onnx::TypeProto* declared = nullptr;
-  };
-
-  /// The slots of the nodes, which are numbered as in the file.
-  struct Wiring {
-    Lists<NodeId, SlotId> inputs;
-    Lists<NodeId, SlotId> outputs;
-  };
-
-  // Names
-
-  SlotId define(std::string_view name, const Slot& slot, const NodeProto* producer = nullptr) {
-    if (name.empty()) return none<SlotId>;
-    const SlotId id = slots_.add(slot);
-    if (!by_name_.emplace(name, id).second) {
-      throw Error(fmt::format("value {} is produced twice{}", in_quotes(name),
-                              producer != nullptr ? ", once by " + describe(*producer) : ""),
-                  "give each value its own name; check the model with onnx.checker");
-    }
-    return id;
-  }
-
-  Slot* find_here(std::string_view name) {
-    const auto found = by_name_.find(name);
-    return found == by_name_.end() ? nullptr : &slots_[found->second];
-  }
-
-  SlotId find(std::string_view name) {
-    if (const auto found = by_name_.find(name); found != by_name_.end()) return found->second;
-    const SlotId outer = setting_.outer != nullptr ? setting_.outer->find(name) : none<SlotId>;
-    if (outer == none<SlotId>) return outer;
-    return define(name, {.facts = setting_.outer->slots_[outer].facts, .outer = outer});
-  }
-
-  [[nodiscard]] Error never_produced(const std::string& reader, std::string_view name) const {
-    std::vector<std::string_view> known;
-    for (const ScopeReader* scope = this; scope != nullptr; scope = scope->setting_.outer) {
-      known.append_range(std::views::keys(scope->by_name_));
-    }
-    std::ranges::sort(known);
-    const auto nearest = nearest_name(name, known);
-    return Error(fmt::format("{} {}, which nothing produces", reader, in_quotes(name)),
-                 (nearest ? "the nearest name is " + in_quotes(*nearest) + "; " : "") +
-                     "check the model with onnx.checker");
-  }
+  // Values
 
   ValueId value_of(SlotId id) {
     if (id == none<SlotId>) return omitted;
@@ -242,8 +99,6 @@ class ScopeReader {
     slot.value = builder_.add_bound(Origin::capture, setting_.outer->builder_.graph(), outer);
     return slot.value;
   }
-
-  // Values
 
   ValueSpec spec_of(std::string_view name, const Facts* facts) {
     const auto [entry, added] = types_.try_emplace(facts);
@@ -257,11 +112,11 @@ class ScopeReader {
   }
 
   void add_weight(const std::string& name, const Tensor& tensor) {
-    define(name, {builder_.add_weight({.name = name,
-                                       .type = builder_.intern(tensor.type()),
-                                       .payload = initializer_mark,
-                                       .tensor = &tensor}),
-                  model_->inference.facts_of(tensor)});
+    slots_.define(name, {builder_.add_weight({.name = name,
+                                              .type = builder_.intern(tensor.type()),
+                                              .payload = initializer_mark,
+                                              .tensor = &tensor}),
+                         model_->inference.facts_of(tensor)});
   }
 
   void add_inputs_and_weights(const GraphProto& graph, const FactsList& given) {
@@ -273,21 +128,21 @@ class ScopeReader {
       add_weight(weight.values().name(), model_->values.read(weight));
     }
     for (const auto& [i, input] : std::views::enumerate(graph.input())) {
-      Slot* weight = find_here(input.name());
+      Slot* weight = slots_.find_here(input.name());
       if (weight == nullptr || !builder_.graph().is_constant(weight->value)) {
         const Facts* facts =
             inference.refine(i < std::ssize(given) ? given[i] : inference.unknown(), input.type());
-        define(input.name(), {builder_.add_input(spec_of(input.name(), facts)), facts});
+        slots_.define(input.name(), {builder_.add_input(spec_of(input.name(), facts)), facts});
       } else if (!model_->lists_all_weights) {
         builder_.make_overridable(weight->value);
-        weight->facts = inference.refine(inference.facts_of(input.type()), weight->facts->proto);
+        weight->facts = inference.facts_of(input.type());  // A caller may pass any such value.
       }
     }
   }
 
   void add_output(const std::string& name) {
-    const SlotId id = find(name);
-    if (value_of(id) == omitted) throw never_produced("the graph has the output", name);
+    const SlotId id = slots_.find(name);
+    if (value_of(id) == omitted) throw slots_.never_produced("the graph has the output", name);
     builder_.add_output(slots_[id].value);
     result_.outputs.push_back(slots_[id].facts);
   }
@@ -304,73 +159,14 @@ class ScopeReader {
 
   void add_nodes(Repeated<NodeProto>& nodes, const Repeated<onnx::ValueInfoProto>& declared,
                  const Repeated<onnx::ValueInfoProto>& outputs) {
-    Wiring wiring;
-    by_name_.reserve(by_name_.size() + nodes.size());
-    slots_.reserve(slots_.size() + nodes.size());
-    for (const NodeProto& node : nodes) {
-      const Slot slot{.producer = id_at<NodeId>(wiring.outputs.size())};
-      for (const std::string& name : node.output()) {
-        if (traits_of(node).constant) override_constant(name, nodes, wiring);
-        wiring.outputs.items.push_back(define(name, slot, &node));
-      }
-      wiring.outputs.close();
-    }
-    for (const auto* list : {&declared, &outputs}) {
-      for (const auto& value : *list) {
-        Slot* slot = find_here(value.name());
-        if (slot != nullptr && value.has_type()) slot->declared = &value.type();
-      }
-    }
-    const Array<NodeId> order = sort(nodes, wiring);
+    const Wiring wiring = slots_.wire(nodes);
+    slots_.declare(declared);
+    slots_.declare(outputs);
+    if (!model_->overridden_constant) model_->overridden_constant = wiring.overridden_constant;
     builder_.reserve(nodes.size(), slots_.size(), wiring.inputs.items.size());
-    for (const NodeId node : order) {
+    for (const NodeId node : wiring.order) {
       add_node(nodes[static_cast<int>(node)], wiring.inputs[node], wiring.outputs[node]);
     }
-  }
-
-  /// Real files change a constant by appending another of its name, which ONNX Runtime allows.
-  /// The earlier node stays, without readers.
-  void override_constant(std::string_view name, const Repeated<NodeProto>& nodes, Wiring& wiring) {
-    const Slot* known = find_here(name);
-    if (known == nullptr || index_of(known->producer) >= wiring.outputs.size()) return;
-    const NodeProto& earlier = nodes[static_cast<int>(known->producer)];
-    if (!traits_of(earlier).constant || earlier.output_size() != 1) return;
-    wiring.outputs.items[wiring.outputs.starts[index_of(known->producer)]] = none<SlotId>;
-    by_name_.erase(name);
-    if (!model_->overridden_constant) model_->overridden_constant = name;
-  }
-
-  /// Fills in the inputs of `wiring`, and orders the nodes.
-  Array<NodeId> sort(Repeated<NodeProto>& nodes, Wiring& wiring) {
-    Lists<NodeId, NodeId> producers;
-    const auto depend_on = [&](const Slot& slot) {
-      if (slot.producer != none<NodeId>) producers.items.push_back(slot.producer);
-    };
-    const std::function<void(std::string_view)> capture = [&](std::string_view name) {
-      if (const Slot* slot = find_here(name)) depend_on(*slot);
-    };
-    for (NodeProto& node : nodes) {
-      for (const std::string& name : node.input()) {
-        const SlotId id = wiring.inputs.items.emplace_back(find(name));
-        if (name.empty()) continue;
-        if (id == none<SlotId>) throw never_produced(describe(node) + " reads", name);
-        depend_on(slots_[id]);
-      }
-      for_each_capture(node, capture);
-      wiring.inputs.close();
-      producers.close();
-    }
-    auto order = topological_order(producers);
-    if (order) return *std::move(order);
-    const std::vector<NodeId>& cycle = order.error().nodes;
-    const auto named = [&](NodeId node) { return describe(nodes[static_cast<int>(node)]); };
-    constexpr std::size_t shown = 4;
-    throw Error(
-        fmt::format(
-            "the graph has a cycle: {} -> {}{}",
-            fmt::join(cycle | std::views::take(shown) | std::views::transform(named), " -> "),
-            cycle.size() > shown ? "... -> " : "", named(cycle.front())),
-        "ONNX expresses recurrence with Loop or Scan; check the model with onnx.checker");
   }
 
   std::pair<const OperatorInfo*, OpId> operator_of(std::string_view domain, std::string_view name,
@@ -404,7 +200,7 @@ class ScopeReader {
 
   void add_node(NodeProto& node, std::span<const SlotId> inputs, std::span<const SlotId> outputs) {
     interruption_point();
-    const NodeAttributes& attributes = model_->attributes_of(node);
+    const NodeAttributes& attributes = model_->nodes.attributes_of(node);
     Draft& draft = draft_;
     draft.spec = {
         .name = node.name(), .attributes = id_of(attributes.values), .traits = traits_of(node)};
@@ -430,7 +226,7 @@ class ScopeReader {
     }
     const bool folded = setting_.folds && fold();
     if (draft.constant && !outputs.empty()) draft.outputs[0].tensor = &*draft.constant;
-    const std::string payload = folded ? "" : model_->rest_of(node, attributes);
+    const std::string payload = folded ? "" : model_->nodes.rest_of(node, attributes);
     draft.spec.payload = payload;
     draft.spec.operands = draft.operands;
     draft.spec.outputs = draft.outputs;
@@ -526,8 +322,7 @@ class ScopeReader {
   GraphBuilder builder_;
   Result result_;
   Draft draft_;
-  IdMap<SlotId, Slot> slots_;
-  NameMap<SlotId> by_name_;
+  Slots slots_{setting_.outer != nullptr ? &setting_.outer->slots_ : nullptr};
   /// The operands of folded nodes.
   std::vector<ValueId> abandoned_;
 

@@ -107,12 +107,6 @@ void write_place(const ExternalData& place, const std::string& location, TensorP
 
 }  // namespace
 
-std::string describe(const onnx::NodeProto& node) {
-  const bool unnamed = node.name().empty() && node.output_size() > 0;
-  return fmt::format("node {} ({})", in_quotes(unnamed ? node.output(0) : node.name()),
-                     printable(node.op_type()));
-}
-
 Type read_type(const TypeProto& proto) {
   switch (proto.value_case()) {
     case TypeProto::kTensorType:
@@ -289,18 +283,6 @@ void ValueReader::embed(onnx::GraphProto& graph) {
   for (auto& tensor : *graph.mutable_initializer()) embed(tensor);
   for (auto& tensor : *graph.mutable_sparse_initializer()) embed(tensor);
   for (auto& node : *graph.mutable_node()) embed(node);
-}
-
-bool says_only(const AttributeProto& proto, const AttributeValue& value) {
-  AttributeProto written;
-  written.set_name(proto.name());
-  if (proto.has_t()) {
-    written.set_type(AttributeProto::TENSOR);
-    *written.mutable_t() = proto.t();
-  } else {
-    ValueWriter{}.write(value, written);
-  }
-  return written.SerializeAsString() == proto.SerializeAsString();
 }
 
 void ValueWriter::write(const Tensor& tensor, TensorProto& proto) const {

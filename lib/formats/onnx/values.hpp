@@ -53,9 +53,6 @@ class ValueReader {
   WeightsChecker checker_;
 };
 
-/// Whether writing `value` under its name gives exactly `proto`, a tensor's own fields aside.
-[[nodiscard]] bool says_only(const onnx::AttributeProto& proto, const AttributeValue& value);
-
 /// Writes tensors and attributes.
 struct ValueWriter {
   /// Where large data goes. If null, it goes into the message.

@@ -13,6 +13,7 @@
 #include "formats/onnx/functions.hpp"
 #include "formats/onnx/inference.hpp"
 #include "formats/onnx/names.hpp"
+#include "formats/onnx/node_fields.hpp"
 
 namespace dagcut::onnx_io {
 namespace {
@@ -244,33 +245,12 @@ class ModelWriter {
       if (!scope.names[node].empty()) proto.set_name(scope.names[node]);
       if (plain_domain(proto.domain()) != op.domain) proto.set_domain(op.domain);
       if (!op.overload.empty()) proto.set_overload(op.overload);
-      write_attributes(graph.attributes(node), proto);
+      write_attributes(graph.attributes(node), *values_, proto);
       if (graph.traits(node).has_bodies) write_bodies(scope, node, proto);
       if (graph.traits(node).fused) {
         write_function(graph.fused_body(node), proto);
       } else {
         proto.set_op_type(op.name);
-      }
-    }
-  }
-
-  /// Lays `attributes` over those that the payload brought.
-  void write_attributes(const Attributes& attributes, NodeProto& node) {
-    auto& stated = *node.mutable_attribute();
-    if (stated.empty() && attributes.empty()) return;
-    google::protobuf::erase_if(stated, [&](const onnx::AttributeProto& one) {
-      const bool modelled = one.has_t() || one.has_sparse_tensor() || read_plain_value(one);
-      return modelled && !holds_bodies(one) && !attributes.has(one.name());
-    });
-    NameMap<onnx::AttributeProto*> unmatched;
-    for (auto& one : stated) unmatched.emplace(one.name(), &one);
-    for (const auto& [name, value] : attributes) {
-      const auto match = unmatched.find(name);
-      if (match == unmatched.end()) {
-        stated.Add()->set_name(name);
-        values_->write(value, *stated.rbegin());
-      } else if (read_plain_value(*match->second) != value) {
-        values_->write(value, *match->second);
       }
     }
   }
@@ -319,7 +299,10 @@ class ModelWriter {
       if (!known.contains(attribute.name())) function.add_attribute(attribute.name());
     }
 
-    ScopeNames names(body, {.declared = names_in(function.value_info())});
+    const std::vector<std::string> stated(std::from_range, function.input());
+    const std::vector<std::string_view> inputs(std::from_range, stated);
+    function.clear_input();
+    ScopeNames names(body, {.inputs = inputs, .declared = names_in(function.value_info())});
     Imports imports(*function.mutable_opset_import());
     const Scope scope{body, names, *function.mutable_node(), imports};
     for (const ValueId value : body.inputs()) function.add_input(names[value]);
@@ -344,7 +327,7 @@ class ModelWriter {
       node.set_op_type("Constant");
       node.add_output(scope.names[value]);
       write_attributes({{ValueWriter::is_sparse(*tensor) ? "sparse_value" : "value", *tensor}},
-                       node);
+                       *values_, node);
     }
   }
 
