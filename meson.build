@@ -1,10 +1,11 @@
 project(
   'dagcut',
-  'cpp',
+  ['c', 'cpp'],
   version: '0.1.0',
   license: 'Apache-2.0',
   meson_version: '>=1.12',
   default_options: [
+    'c_std=c23',
     'cpp_std=c++23',
     'buildtype=custom',
     'optimization=2',
@@ -61,6 +62,24 @@ full_library = static_library(
   gnu_symbol_visibility: 'inlineshidden',
 )
 dagcut_dep = declare_dependency(link_with: full_library, dependencies: dagcut_core_dep)
+
+# Keeps all C++ out of a shared library's exported symbols.
+export_c_only = ['-Wl,--exclude-libs,ALL', '-Wl,--version-script=' + c_exports]
+
+c_library = shared_library(
+  'dagcut-c',
+  c_sources,
+  cpp_args: [features, '-DDAGCUT_RELEASE="@0@"'.format(meson.project_version())],
+  include_directories: private_headers,
+  dependencies: dagcut_dep,
+  gnu_symbol_visibility: 'hidden',
+  link_args: export_c_only,
+  link_depends: c_exports,
+  soversion: 1,
+  install: true,
+)
+
+install_subdir('include/dagcut', install_dir: get_option('includedir'), install_tag: 'devel')
 
 subdir('tools')
 subdir('python')

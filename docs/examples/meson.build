@@ -5,3 +5,15 @@ executable('dsp', 'dsp_main.cpp', dependencies: dagcut_dep, override_options: te
 foreach name : ['adjacency_list', 'pointer_ir']
   executable(name, name + '.cpp', dependencies: dagcut_core_dep, override_options: test_options)
 endforeach
+
+# The code of docs/plugins.md. The tests also build the C one against the installed headers.
+shared_module(
+  'dsp_plugin',
+  'dsp_plugin.cpp',
+  name_prefix: '',
+  dependencies: dagcut_core_dep,
+  gnu_symbol_visibility: 'hidden',
+  link_args: export_c_only,
+  override_options: test_options,
+)
+shared_module('vpu_plugin', 'vpu_plugin.c', name_prefix: '', include_directories: public_headers)

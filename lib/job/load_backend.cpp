@@ -7,6 +7,7 @@
 #include "dagcut/backends/built_in.hpp"
 #include "dagcut/backends/file.hpp"
 #include "dagcut/partition/registry.hpp"
+#include "dagcut/runtime/plugin.hpp"
 #include "dagcut/support/text.hpp"
 
 namespace dagcut {
@@ -28,6 +29,8 @@ Backend load_backend(const std::string& name) {
                 "build it with -Dtoml=enabled");
 #endif
   }
+  // No backend's name has a dot or a slash.
+  if (name.find_first_of("./") != std::string::npos) return load_plugin(name);
   return make_backend(name);
 }
 

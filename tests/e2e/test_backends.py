@@ -163,9 +163,10 @@ def code_blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
 
 
-def test_the_guide_quotes_its_examples_exactly():
+@pytest.mark.parametrize("page", ["write-a-backend.md", "plugins.md"])
+def test_the_guide_quotes_its_examples_exactly(page):
     examples = " ".join(" ".join(path.read_text().split()) for path in EXAMPLES.glob("*.*"))
-    blocks = code_blocks("write-a-backend.md", "(?:cpp|toml)")
+    blocks = code_blocks(page, "(?:c|cpp|toml)")
 
     assert blocks
     for block in blocks:

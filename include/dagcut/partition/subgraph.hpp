@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -10,14 +11,27 @@
 
 namespace dagcut {
 
-struct Selection;
-
 /// Nodes that one selector chose together.
 struct Candidate {
   /// In topological order.
   std::vector<NodeView> nodes{};
   /// In the state in which it finished. It is of a type that the property's own factory made.
   Selector* selector = nullptr;
+};
+
+/// What a property's selectors chose in one graph or body.
+struct Selection {
+  /// The units are the candidates; if nodes were judged alone, tuples with their projections.
+  Offer offer;
+  bool judged_alone = false;
+  std::vector<std::unique_ptr<Selector>> selectors;
+  /// The candidates as selection left them. Empty if nodes were judged alone.
+  IdMap<NodeId, SubgraphId> candidate_of;
+  IdMap<SubgraphId, Selector*> selector_of;
+
+  /// `members`, which ascend, by candidate.
+  [[nodiscard]] std::vector<Candidate> candidates(const GraphView& view,
+                                                  std::span<const NodeId> members) const;
 };
 
 /// A subgraph on offer to a property. Like every view, it expires when the hook returns.

@@ -45,10 +45,13 @@ class GraphView {
   [[nodiscard]] auto nodes() const;
 
   /// From now on only the nodes of colour `zone` are free.
-  void restrict_to(const Colours& zones, Colour zone) noexcept {
-    zones_ = &zones;
+  /// `zones` is borrowed, and has a colour for each node. If it is empty, all nodes are free.
+  void restrict_to(std::span<const Colour> zones, Colour zone) noexcept {
+    zones_ = zones;
     zone_ = zone;
   }
+  [[nodiscard]] std::span<const Colour> zones() const noexcept { return zones_; }
+  [[nodiscard]] Colour zone() const noexcept { return zone_; }
 
   /// What `make()` returned when `owner` first asked. It lasts as long as this view, so selectors,
   /// which are made afresh for every seed, can share what they learn about the graph. Each owner
@@ -69,7 +72,7 @@ class GraphView {
   const Graph* graph_;
   const Mirror* mirror_;
   Reasons* reasons_;
-  const Colours* zones_ = nullptr;
+  std::span<const Colour> zones_;
   Colour zone_{};
   mutable std::vector<std::pair<std::shared_ptr<const void>, std::shared_ptr<void>>> memos_;
 };
@@ -157,15 +160,15 @@ class NodeView {
   /// Whether the region now growing has this node or could still take it. A selector that looks
   /// ahead for a whole pattern should match free nodes only.
   [[nodiscard]] bool is_free() const noexcept {
-    return view_->zones_ == nullptr || (*view_->zones_)[id_] == view_->zone_;
+    return view_->zones_.empty() || view_->zones_[index_of(id_)] == view_->zone_;
   }
 
   /// Whether any region, now or later, could take both nodes. For selectors that plan further
   /// ahead than the region now growing.
   [[nodiscard]] bool can_join(NodeView other) const noexcept {
-    const Colours* zones = view_->zones_;
-    return zones == nullptr ||
-           ((*zones)[id_] != Colour::host && (*zones)[id_] == (*zones)[other.id_]);
+    const auto zones = view_->zones_;
+    return zones.empty() || (zones[index_of(id_)] != Colour::host &&
+                             zones[index_of(id_)] == zones[index_of(other.id_)]);
   }
 
   /// Says no, with a reason that is built only if someone asked for reasons:
