@@ -146,7 +146,8 @@ RepertoireProperty::RepertoireProperty(std::string name, Repertoire repertoire, 
       rules_(std::make_shared<const Rulebook>(repertoire_, "")) {}
 
 void RepertoireProperty::before_pass(const Graph& /*graph*/, const Attributes& options) {
-  const auto waived = options.get_or<std::string>(relax_option, {});
+  std::string_view waived;
+  if (options.has(relax_option)) waived = options.get<std::string>(relax_option);
   if (waived != rules_->waived()) rules_ = std::make_shared<const Rulebook>(repertoire_, waived);
 }
 
