@@ -6,7 +6,6 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from shlex import split
@@ -41,12 +40,30 @@ def write_tidy_database(folder: Path) -> None:
     (folder / "compile_commands.json").write_text(json.dumps(list(by_file.values())), "utf-8")
 
 
-def tidy_commands(sources: Iterable[str], database: Path) -> list[list[str]]:
-    # Without these two, clang-tidy silently reads the system compiler's headers.
+def tidy_commands(sources: list[str], folder: Path) -> list[list[str]]:
+    """Prepares `folder` with what clang-tidy needs, and returns a command for each source."""
+    write_tidy_database(folder)
+    # Without these two, clang silently reads the system compiler's headers.
     gcc = Path(output_of("g++", "-print-libgcc-file-name")).parent
-    extra = [f"--gcc-install-dir={gcc}", f"-isystem{sys.prefix}/include", "-Wno-error"]
-    tidy = ["clang-tidy", "--quiet", f"-p={database}", *(f"--extra-arg={arg}" for arg in extra)]
-    return [[*tidy, source] for source in sources]
+    paths = [f"--gcc-install-dir={gcc}", f"-isystem{sys.prefix}/include"]
+    # Parsing the standard headers once saves a third of the time. Targets differ in flags that
+    # do not matter to a check, such as optimisation, so the header is not validated against them.
+    header = str(folder / "standard.pch")
+    precompile = ["clang++-22", "-std=c++23", "-fpch-instantiate-templates", "-xc++-header"]
+    output_of(*precompile, *paths, "lib/support/pch/standard.hpp", "-o", header)
+    precompiled = ["-include-pch", header, "-Xclang", "-fno-validate-pch"]
+
+    def command(source: str) -> list[str]:
+        extra = [*paths, "-Wno-error", *(precompiled if source.endswith(".cpp") else [])]
+        return [
+            "clang-tidy",
+            "--quiet",
+            f"-p={folder}",
+            *(f"--extra-arg={e}" for e in extra),
+            source,
+        ]
+
+    return [command(source) for source in sources]
 
 
 def main() -> int:
@@ -65,11 +82,10 @@ def main() -> int:
         return 0 if all(map(passes, fixes)) else 1
 
     with tempfile.TemporaryDirectory() as database:
-        write_tidy_database(Path(database))
         commands = [["ruff", "check"], ["ruff", "format", "--diff"], ["mypy"]]
         if native:
             commands.append(["clang-format", "--dry-run", "--Werror", *native])
-        commands += tidy_commands((n for n in native if n.endswith((".cpp", ".c"))), Path(database))
+        commands += tidy_commands([n for n in native if n.endswith((".cpp", ".c"))], Path(database))
         with ThreadPoolExecutor(int(os.environ.get("DAGCUT_JOBS", os.cpu_count() or 1))) as pool:
             failed = list(pool.map(passes, commands)).count(False)
     print(f"lint: {failed} of {len(commands)} checks failed" if failed else "lint: clean")
