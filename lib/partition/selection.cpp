@@ -46,7 +46,7 @@ NodeSets tuple_units(const Graph& graph, std::span<const NodeId> projections,
 /// Grows regions from seeds, and keeps the books on which nodes are taken.
 class Driver {
  public:
-  Driver(GraphView view, Property& property, Colours zones, Purpose purpose)
+  Driver(const GraphView& view, Property& property, Colours zones, Purpose purpose)
       : view_(view),
         graph_(view.graph()),
         mirror_(view.mirror()),
@@ -245,7 +245,7 @@ class Driver {
   std::vector<NodeId> stack_;
 };
 
-Selection judge_alone(GraphView view, std::unique_ptr<Selector> selector, Colours zones,
+Selection judge_alone(const GraphView& view, std::unique_ptr<Selector> selector, Colours zones,
                       std::span<const NodeId> projections) {
   const Graph& graph = view.graph();
   for (const NodeId node : projections) zones[node] = Colour::host;

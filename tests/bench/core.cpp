@@ -45,7 +45,7 @@ int main(int argc, char** argv) try {
   const std::size_t heap_at_start = heap_bytes();
   const Graph graph = bench::read_workload(arguments.at(1));
   const Backend backend = only_operators({"Relu", "Add"});
-  const PassOptions options{.grouping = grouping_named(arguments.at(3)).value(),
+  const PassOptions options{.grouping = grouping_named(arguments.at(3)),
                             .limits = limit_named(argc > 4 ? arguments[4] : "none")};
 
   Partition result = partition(graph, backend, options);

@@ -138,7 +138,7 @@ def sinks(dag: Dag) -> list[int]:
 
 
 def write_mxnet(dag: Dag, path: str) -> None:
-    nodes = [{"op": "null", "name": "x", "inputs": []}]
+    nodes: list[dict[str, object]] = [{"op": "null", "name": "x", "inputs": []}]
     nodes += [
         {"op": MXNET_NAMES[op], "name": f"n{i}", "inputs": [[j + 1, 0, 0] for j in inputs]}
         for i, (op, inputs) in enumerate(dag)

@@ -73,7 +73,7 @@ TEST_CASE("a node cannot read a value that is not there yet", "[graph]") {
 
 TEST_CASE("bodies nest up to the limit and no further", "[graph]") {
   std::string text = "t = Relu(x)";
-  for (std::size_t i = 0; i < limits::body_depth; ++i) text = "t = If(p){" + text + "}";
+  for (std::size_t i = 0; i < limits::body_depth; ++i) text.insert(0, "t = If(p){").append("}");
 
   CHECK(parse_graph(text).data().depth == limits::body_depth);
   CHECK_THROWS_WITH(parse_graph("t = If(p){" + text + "}"), ContainsSubstring("nested more than"));

@@ -16,7 +16,7 @@ namespace {
 Partition run(const Graph& graph, const Backend& backend, Grouping grouping, Limits limits = {}) {
   Partition result = partition(
       graph, backend, {.grouping = grouping, .limits = std::move(limits), .explain = true});
-  CHECK(verify(graph, std::get<Plan>(result.stages.back())) == Lines{});
+  CHECK(verify(graph, std::get<Plan>(result.stages.back())).empty());
   CHECK(names(result.graph, result.graph.inputs()) == names(graph, graph.inputs()));
   CHECK(names(result.graph, result.graph.outputs()) == names(graph, graph.outputs()));
   return result;

@@ -112,10 +112,11 @@ TEST_CASE("a shuffled Boost graph of pointers gets as few groups as the same Gra
       add(builder, own[vertices[i]] ? "Yes" : "No", operands);
     }
 
+    const Graph same = std::move(builder).finish();
+
     const auto result = plan_graph(own, [&](auto vertex) { return own[vertex]; });
 
-    CHECK(result.size() ==
-          partition(std::move(builder).finish(), accepting("Yes")).summary.subgraphs);
+    CHECK(result.size() == partition(same, accepting("Yes")).summary.subgraphs);
     const auto order = result.order();
     for (const auto edge : boost::make_iterator_range(edges(own))) {
       REQUIRE(std::ranges::find(order, source(edge, own)) <

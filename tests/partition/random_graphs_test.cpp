@@ -260,7 +260,7 @@ TEST_CASE("under any selector, limits and answers the plan is legal, and inline 
     const Plan& plan = std::get<Plan>(result.stages[0]);
     const Assignment assignment = assignment_of(graph, result);
     REQUIRE(is_acyclic(graph, assignment));
-    REQUIRE(verify(graph, plan) == Lines{});
+    REQUIRE(verify(graph, plan).empty());
     REQUIRE(print_graph(dagcut::apply(graph, plan)) == print_graph(result.graph));
     REQUIRE(statements(inline_fused(result.graph)) == statements(graph));
     REQUIRE(result.summary.lower_bound <= result.summary.subgraphs);
