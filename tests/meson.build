@@ -28,8 +28,8 @@ suites = {}
 subdir('graph')
 subdir('partition')
 subdir('selectors')
-subdir('archive')
 subdir('onnx')
+subdir('formats')
 
 foreach name, suite : suites
   test(

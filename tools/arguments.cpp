@@ -123,6 +123,8 @@ Limits limits_of(const Arguments& arguments) {
 Choice choice_of(const Arguments& arguments) {
   Choice choice;
   choice.read.preparation = preparation_of(arguments);
+  choice.read.format = arguments.format.value_or("");
+  choice.read.types_file = arguments.types;
   choice.read.warn = [](std::string_view text) { fmt::print(stderr, "warning: {}\n", text); };
   choice.pass.grouping = arguments.grouping.and_then(grouping_named);
   choice.pass.limits = limits_of(arguments);

@@ -26,7 +26,13 @@ struct Arguments {
   std::string model;
   Text output;
   Text plan;
+  Text split;
   bool json = false;
+
+  Text format;
+  Text output_format;
+  Text types;
+  Text column;
 
   Texts ops;
   Texts except_ops;

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "dagcut/formats/metadata.hpp"
 #include "dagcut/job/job.hpp"
 #include "dagcut/job/overview.hpp"
 #include "dagcut/partition/apply.hpp"
@@ -38,7 +39,8 @@ std::string run_partition(const Arguments& arguments) {
   keep_safe(arguments.model, arguments.plan, "--plan");
   Outcome outcome = partition_model(model_file(arguments.model), choice_of(arguments));
   Outputs outputs;
-  save(outcome, {.model = arguments.output, .plan = arguments.plan}, outputs);
+  save(outcome, {.model = arguments.output, .plan = arguments.plan, .split = arguments.split},
+       outputs);
   return shown(outcome, arguments);
 }
 
@@ -48,7 +50,7 @@ std::string run_apply(const Arguments& arguments) {
   model.name = fmt::format("{} on {}", printable(*arguments.plan), model.name);
   Outcome outcome = replay_plan(model, read_plan_file(*arguments.plan), choice_of(arguments));
   Outputs outputs;
-  save(outcome, {.model = arguments.output}, outputs);
+  save(outcome, {.model = arguments.output, .split = arguments.split}, outputs);
   return shown(outcome, arguments);
 }
 
@@ -58,12 +60,25 @@ std::string run_inline(const Arguments& arguments) {
 }
 
 std::string run_convert(const Arguments& arguments) {
-  write_graph(read_model(arguments), *arguments.output);
+  Outputs outputs;
+  if (is_metadata_file(arguments.model) && !arguments.format) {
+    write_metadata(read_metadata(arguments.model), *arguments.output, outputs);
+  } else {
+    write_graph(read_model(arguments), *arguments.output, outputs,
+                arguments.output_format.value_or(""));
+  }
+  outputs.commit();
   return {};
 }
 
 std::string run_info(const Arguments& arguments) {
-  return shown(info_of(read_model(arguments)), arguments);
+  const Graph graph = read_model(arguments);
+  if (!arguments.column) return shown(info_of(graph), arguments);
+  try {
+    return shown(Column{*arguments.column, column_steps(graph, *arguments.column)}, arguments);
+  } catch (const Error& error) {
+    throw error.at(printable(arguments.model));
+  }
 }
 
 std::string run_backends(const Arguments& /*arguments*/) {

@@ -52,7 +52,15 @@ class Command {
     return *this;
   }
 
-  Command& model() { return value("MODEL", &Arguments::model, "", "The model to read").required(); }
+  Command& model() {
+    return value("MODEL", &Arguments::model, "", "The model to read")
+        .required()
+        .value("--format", &Arguments::format, "NAME", "Its format, whatever its name and keys say")
+        .value("--types", &Arguments::types, "FILE", "The types of an MXNet symbol's values");
+  }
+  Command& split() {
+    return value("--split", &Arguments::split, "DIR", "Write each subgraph as a model of its own");
+  }
   Command& output() { return value("-o,--output", &Arguments::output, "OUT", "Write the model"); }
   Command& json() { return flag("--json", &Arguments::json, "Print one JSON object"); }
 
@@ -114,6 +122,7 @@ class CommandLine {
         .model()
         .output()
         .value("--plan", &Arguments::plan, "PLAN.json", "Write the plan, for `dagcut apply`")
+        .split()
         .json()
         .choice();
     add("apply", run_apply, "Partition a model as a saved plan says")
@@ -122,6 +131,7 @@ class CommandLine {
         .required()
         .output()
         .required()
+        .split()
         .backends()
         .json();
     add("inline", run_inline, "Replace fused nodes with what they stand for")
@@ -132,8 +142,14 @@ class CommandLine {
         .model()
         .value("OUT", &Arguments::output, "", "The file to write")
         .required()
+        .value("--to", &Arguments::output_format, "NAME", "Its format, whatever its name says")
         .shapes();
-    add("info", run_info, "Show a model's inputs, outputs and operators").model().json().shapes();
+    add("info", run_info, "Show a model's inputs, outputs and operators")
+        .model()
+        .value("--column", &Arguments::column, "NAME",
+               "List what a data pipeline does to this column")
+        .json()
+        .shapes();
     add("backends", run_backends, "List the built-in backends");
   }
 

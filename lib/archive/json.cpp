@@ -295,7 +295,8 @@ struct JsonDocument::State {
   dom::document document;
 };
 
-JsonDocument::JsonDocument(std::string_view text) : state_(std::make_unique<State>()) {
+JsonDocument::JsonDocument(std::string_view text)
+    : state_(std::make_unique<State>()), size_(text.size()) {
   text = without_mark(text);
   Array<char> padded;
   padded.reserve(text.size() + simdjson::SIMDJSON_PADDING);

@@ -28,8 +28,10 @@ std::size_t append_special(std::string& out, std::string_view text) {
     out += "\\ufffd";
     return 1;
   }
-  if (c == '"' || c == '\\' || c == '\n') {
-    out += {'\\', c == '\n' ? 'n' : text.front()};
+  // MXNet and TVM know these escapes, but not the numbered ones.
+  if (const auto known = std::string_view("\"\\\n\r\t").find(text.front());
+      known != std::string_view::npos) {
+    out += {'\\', "\"\\nrt"[known]};
   } else if (needs_escape(c)) {
     fmt::format_to(std::back_inserter(out), "\\u{:04x}", c);
   } else {

@@ -18,6 +18,9 @@ if has_archive
   features += '-DDAGCUT_WITH_JSON'
   sources += files(
     'base64.cpp',
+    'binary.cpp',
+    'graph.cpp',
+    'graph_loading.cpp',
     'json.cpp',
     'object_graph.cpp',
     'stored.cpp',

@@ -87,7 +87,7 @@ std::string ObjectWriter::finish(const std::any& root, const ObjectSchema& schem
   const auto root_number = number(root);
   if (!root_number) throw Error("the root of an archive cannot be null");
   JsonWriter document;
-  document.begin_object().member("dagcut", schema.kind).member("version", schema.version);
+  begin_versioned(document, schema.kind, schema.version);
   document.member("root", root_number).key("objects").begin_array();
   for (JsonWriter& object : objects_) document.raw(std::exchange(object, JsonWriter()).text());
   document.end_array().key("tensors").begin_array();
@@ -156,7 +156,7 @@ std::any ObjectReader::load(Json document, std::type_index root_type) {
     table_.end((*types_)[object["type"]].load(*this, object["value"]));
   }
   const Json number = document["root"];
-  const std::any& root = table_.refer_to(number.index(table_.size(), "object"));
+  const std::any& root = table_.refer_to(number.index(table_.size(), "object"), typeid(std::any));
   if (root.type() != root_type) {
     throw number.error("expected an object of type " + in_quotes((*types_)[root_type].name));
   }
@@ -168,19 +168,25 @@ std::string save_objects(const std::any& root, const ObjectSchema& schema,
   return ObjectWriter(schema.types, context).finish(root, schema);
 }
 
-std::any load_objects(std::string_view text, std::type_index root_type, const ObjectSchema& schema,
-                      ArchiveContext context) {
-  const std::string wanted = fmt::format("this is not a dagcut {} file", schema.kind);
-  if (!starts_json_object(text)) throw Error(wanted + ": it does not hold a JSON object");
-  const JsonDocument document(text);
-  const auto kind = document.root().find("dagcut");
-  if (!kind) throw Error(wanted + ": the key 'dagcut' is missing");
-  if (kind->string() != schema.kind) {
-    throw Error(fmt::format("{}: its kind is {}", wanted, in_quotes(kind->string())));
-  }
-  archive::require_version(document.root()["version"].integer<std::uint32_t>(), schema.version);
-  context.input_bytes = text.size();
+std::any load_objects(const JsonDocument& document, std::type_index root_type,
+                      const ObjectSchema& schema, ArchiveContext context) {
+  require_versioned(document.root(), schema.kind, schema.version);
+  context.input_bytes = document.size();
   return ObjectReader(schema.types, context).load(document.root(), root_type);
+}
+
+JsonWriter& begin_versioned(JsonWriter& json, std::string_view kind, std::uint32_t version) {
+  return json.begin_object().member("dagcut", kind).member("version", version);
+}
+
+void require_versioned(Json root, std::string_view kind, std::uint32_t version) {
+  const auto found = root.is(Json::Kind::object) ? root.find("dagcut") : std::nullopt;
+  if (!found || found->string() != kind) {
+    throw Error(fmt::format(
+        "this is not a dagcut {} file: {}", kind,
+        found ? "its kind is " + in_quotes(found->string()) : "the key 'dagcut' is missing"));
+  }
+  archive::require_version(root["version"].integer<std::uint32_t>(), version);
 }
 
 }  // namespace dagcut

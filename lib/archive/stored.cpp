@@ -40,21 +40,20 @@ std::uint32_t ObjectTable::number(const std::any& handle, const void* identity,
     entry->second = end(handle);
   }
   if (!entry->second) throw Error("the objects refer to one another in a cycle");
-  std::ignore = refer_to(*entry->second);
+  std::ignore = refer_to(*entry->second, handle.type());
   return *entry->second;
 }
 
-const std::any& ObjectTable::refer_to(std::uint32_t number) {
+const std::any& ObjectTable::refer_to(std::uint32_t number, const std::type_info& type) {
   if (number >= objects_.size()) {
     throw Error(fmt::format("there is no object {} before this point", number),
                 "an object may refer only to earlier ones, which rules out cycles");
   }
+  if (type != typeid(std::any) && type != objects_[number].handle.type()) {
+    throw Error(fmt::format("object {} is not of the type that belongs here", number));
+  }
   if (!open_.empty()) open_.back() = std::max(open_.back(), objects_[number].height + 1);
   return objects_[number].handle;
-}
-
-void ObjectTable::refuse_type(std::uint32_t number) {
-  throw Error(fmt::format("object {} is not of the type that belongs here", number));
 }
 
 void require_version(std::uint32_t found, std::uint32_t newest) {

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "dagcut/formats/split.hpp"
 #include "dagcut/graph/scopes.hpp"
 #include "dagcut/selectors/quantised.hpp"
 #include "dagcut/support/files.hpp"
@@ -111,6 +112,7 @@ Outcome replay_plan(const ModelSource& model, const PlanFile& plan, const Choice
 void save(Outcome& outcome, const Destinations& destinations, Outputs& outputs) {
   const auto start = Clock::now();
   if (destinations.model) write_graph(outcome.partition.graph, *destinations.model, outputs);
+  if (destinations.split) write_split(outcome.partition.graph, *destinations.split, outputs);
   if (destinations.plan) {
     write_plan_file({outcome.preparation, outcome.options, outcome.partition.stages},
                     *destinations.plan, outputs);

@@ -131,6 +131,27 @@ std::string to_json(const ModelInfo& info) {
   return std::move(json.end_object()).finish();
 }
 
+std::string to_text(const Column& column) {
+  std::string text = row("Column", printable(column.name));
+  text += row("Operations", with_commas(column.steps.size()));
+  for (const auto& [i, step] : std::views::enumerate(column.steps)) {
+    text += fmt::format("{:>11}  {} {}{}\n", i + 1, printable(step.op), step.parameters,
+                        step.backend.empty() ? "" : " on " + printable(step.backend));
+  }
+  return text;
+}
+
+std::string to_json(const Column& column) {
+  JsonWriter json;
+  json.begin_object().member("column", column.name).key("operations").begin_array();
+  for (const ColumnStep& step : column.steps) {
+    json.begin_object(JsonWriter::Style::one_line).member("op", step.op).member("node", step.node);
+    json.member("backend", step.backend.empty() ? std::nullopt : std::optional(step.backend));
+    json.key("parameters").raw(step.parameters).end_object();
+  }
+  return std::move(json.end_array().end_object()).finish();
+}
+
 std::string to_text(const Outcome& outcome) {
   const Summary& summary = outcome.partition.summary;
   // Rounded down, so that 100% means all.

@@ -55,7 +55,7 @@ ObjectSchema plan_schema() {
 }  // namespace
 
 PlanFile read_plan_file(const std::filesystem::path& path) try {
-  return std::move(*load_objects<Root>(InputFile(path).contents(), plan_schema()));
+  return std::move(*load_objects<Root>(JsonDocument(InputFile(path).contents()), plan_schema()));
 } catch (const Error& error) {
   throw error.at(printable(path.string()));
 }

@@ -117,6 +117,7 @@ void Outputs::commit() {
     file.temporary_.clear();
   }
   files_.clear();
+  copies.clear();
 }
 
 }  // namespace dagcut

@@ -61,14 +61,14 @@ class Command:
         self.folder = folder
 
     def __call__(self, *arguments, status=0, **options):
-        """Runs dagcut, and asserts its exit status."""
+        """Runs dagcut, and asserts its exit status. None allows both 0 and 1."""
         result = subprocess.run(
             [EXECUTABLE, *map(str, arguments)],
             **{"cwd": self.folder, "capture_output": True, "timeout": 120} | options,
             encoding="utf-8",
             check=False,
         )
-        assert result.returncode == status, result.stderr
+        assert result.returncode in ((0, 1) if status is None else (status,)), result.stderr
         return result
 
     def json(self, *arguments):

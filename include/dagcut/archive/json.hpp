@@ -142,10 +142,13 @@ class JsonDocument {
   ~JsonDocument();
 
   [[nodiscard]] Json root() const noexcept;
+  /// Of the text, in bytes.
+  [[nodiscard]] std::size_t size() const noexcept { return size_; }
 
  private:
   struct State;
   std::unique_ptr<State> state_;
+  std::size_t size_;
 };
 
 /// Whether `text` begins as a JSON object does.

@@ -62,14 +62,19 @@ struct ObjectSchema {
                                        const ArchiveContext& context = {});
 
 /// Gives the root, which is of type `root_type`. Throws Error, naming the place.
-[[nodiscard]] std::any load_objects(std::string_view text, std::type_index root_type,
+[[nodiscard]] std::any load_objects(const JsonDocument& document, std::type_index root_type,
                                     const ObjectSchema& schema, ArchiveContext context = {});
 
 template <archive::Object Handle>
-[[nodiscard]] Handle load_objects(std::string_view text, const ObjectSchema& schema,
+[[nodiscard]] Handle load_objects(const JsonDocument& document, const ObjectSchema& schema,
                                   ArchiveContext context = {}) {
-  return std::any_cast<Handle>(load_objects(text, typeid(Handle), schema, std::move(context)));
+  return std::any_cast<Handle>(load_objects(document, typeid(Handle), schema, std::move(context)));
 }
+
+/// Each of dagcut's JSON files starts with its kind and its version.
+JsonWriter& begin_versioned(JsonWriter& json, std::string_view kind, std::uint32_t version);
+/// Throws Error unless `root` is of that kind, and of that version or an earlier one.
+void require_versioned(Json root, std::string_view kind, std::uint32_t version);
 
 class ObjectWriter {
  public:
@@ -298,10 +303,11 @@ class ObjectReader {
     if (archive::Nullable<T> && json.is(Json::Kind::null)) return T{};
     const auto number = json.integer<std::uint32_t>();
     try {
+      const std::any& handle = table_.refer_to(number, typeid(T));
       if constexpr (std::same_as<T, std::any>) {
-        return table_.refer_to(number);
+        return handle;
       } else {
-        return table_.refer_to<T>(number);
+        return std::any_cast<T>(handle);
       }
     } catch (const Error& error) {
       throw error.at(json.place());

@@ -175,15 +175,8 @@ class ObjectTable {
   std::uint32_t number(const std::any& handle, const void* identity,
                        const std::function<void()>& save);
 
-  /// Throws Error unless that object is complete.
-  [[nodiscard]] const std::any& refer_to(std::uint32_t number);
-
-  template <class T>
-  [[nodiscard]] const T& refer_to(std::uint32_t number) {
-    const T* handle = std::any_cast<T>(&refer_to(number));
-    if (handle == nullptr) refuse_type(number);
-    return *handle;
-  }
+  /// Throws Error unless that object is complete and of `type`, which may be `std::any`.
+  [[nodiscard]] const std::any& refer_to(std::uint32_t number, const std::type_info& type);
 
   [[nodiscard]] std::size_t size() const noexcept { return objects_.size(); }
 
@@ -193,8 +186,6 @@ class ObjectTable {
     std::any handle;
     std::size_t height = 0;
   };
-
-  [[noreturn]] static void refuse_type(std::uint32_t number);
 
   std::vector<Entry> objects_;
   /// The height so far of each object that has begun and not ended.

@@ -41,6 +41,8 @@ struct ReadOptions {
   std::vector<TypeRule> type_rules{};
   /// Told of what went wrong without stopping the job. The text is safe to print.
   std::function<void(std::string_view)> warn{};
+  /// The name of the file's format. If empty, the file's name and contents decide.
+  std::string format{};
 };
 
 /// One kind of model file. Its errors need not name the file: `read_graph` and `write_graph` do.
@@ -70,6 +72,16 @@ class Format {
 
   /// The operators that the format itself defines, if it has such a list.
   [[nodiscard]] virtual std::vector<std::string> standard_operators() const { return {}; }
+
+  /// Whether it can save the graphs of other formats too.
+  [[nodiscard]] virtual bool holds_any_graph() const { return false; }
+
+  /// How the name of a file ends that holds a part of one of its graphs, as a model of its own.
+  [[nodiscard]] virtual std::string_view part_ending() const { return ".dagcut.json"; }
+  /// The payload of such a part of `whole`.
+  [[nodiscard]] virtual std::string part_payload(const Graph& whole) const {
+    return std::string(whole.payload());
+  }
 };
 
 /// The formats in this build, in the order in which they are asked to recognise a file.
@@ -78,12 +90,19 @@ class Format {
 /// Null if this build has none of that name.
 [[nodiscard]] const Format* find_format(std::string_view name);
 
+/// Whether the file's name ends in `ending`, which is in lower case, in any case.
+[[nodiscard]] bool has_ending(const std::filesystem::path& path, std::string_view ending);
+
+/// The backend that made a fused node.
+[[nodiscard]] std::string_view backend_of(const Graph& graph, NodeId fused);
+
 /// Reads a model of any format. Throws Error, naming the file.
 [[nodiscard]] Graph read_graph(const std::filesystem::path& path, const ReadOptions& options = {});
 
-/// Adds the model's files to `outputs`, in the format that the name calls for.
+/// Adds the model's files to `outputs`, in `format`, or else in the one that the name calls for.
 /// Throws Error, naming the file.
-void write_graph(const Graph& graph, const std::filesystem::path& path, Outputs& outputs);
+void write_graph(const Graph& graph, const std::filesystem::path& path, Outputs& outputs,
+                 std::string_view format = {});
 
 /// Writes the model whole or not at all.
 void write_graph(const Graph& graph, const std::filesystem::path& path);

@@ -62,6 +62,8 @@ struct Outcome {
 struct Destinations {
   std::optional<std::filesystem::path> model{};
   std::optional<std::filesystem::path> plan{};
+  /// A folder for each subgraph as a model of its own.
+  std::optional<std::filesystem::path> split{};
 };
 
 /// Commits the files together with any that `outputs` holds already, so that all appear or none

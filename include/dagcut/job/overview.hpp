@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "dagcut/formats/columns.hpp"
 #include "dagcut/job/job.hpp"
 
 // What a model is and what a job did: as text for a person, and as one JSON object.
@@ -34,6 +35,15 @@ struct ModelInfo {
 
 [[nodiscard]] std::string to_text(const ModelInfo& info);
 [[nodiscard]] std::string to_json(const ModelInfo& info);
+
+/// What a data pipeline does to one column.
+struct Column {
+  std::string name{};
+  std::vector<ColumnStep> steps{};
+};
+
+[[nodiscard]] std::string to_text(const Column& column);
+[[nodiscard]] std::string to_json(const Column& column);
 
 [[nodiscard]] std::string to_text(const Outcome& outcome);
 [[nodiscard]] std::string to_json(const Outcome& outcome);

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <filesystem>
 #include <list>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -57,6 +58,10 @@ class Outputs {
 
   /// Syncs all files, then gives them their names in the order of creation. Throws Error.
   void commit();
+
+  /// The source of each file that is a copy, by the copy's absolute path. The writers keep this,
+  /// so that several models can share one weights file.
+  std::map<std::filesystem::path, std::filesystem::path> copies;
 
  private:
   std::list<OutputFile> files_;

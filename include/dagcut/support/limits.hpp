@@ -31,6 +31,13 @@ inline constexpr std::size_t backend_file_bytes = 1'000'000;
 inline constexpr std::size_t backend_file_dots = 10'000;
 inline constexpr std::size_t backend_file_depth = 32;
 inline constexpr std::size_t backend_file_patterns = 1'000;
+/// An MXNet or TVM graph only counts its values. It may claim this many for each node, and the
+/// spare ones on top.
+inline constexpr std::size_t outputs_per_node = 4;
+inline constexpr std::size_t spare_outputs = 100'000;
+
+/// Datasets above one another in a MindSpore pipeline. Each takes two levels of JSON.
+inline constexpr std::size_t pipeline_depth = 500;
 
 /// What the calls to a model's own functions may expand to, in nodes and in bytes.
 inline constexpr std::size_t function_nodes = 5'000'000;

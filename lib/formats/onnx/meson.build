@@ -27,6 +27,5 @@ sources += files(
   'slots.cpp',
   'stubs.cpp',
   'values.cpp',
-  'weights_files.cpp',
   'writer.cpp',
 )

@@ -114,6 +114,19 @@ class OnnxFormat final : public Format {
     return model.to_graph(folder, options);
   }
 
+  [[nodiscard]] std::string_view part_ending() const override { return ".onnx"; }
+
+  /// A part keeps the model's versions and functions, but not what it says of its graph.
+  [[nodiscard]] std::string part_payload(const Graph& whole) const override {
+    onnx::ModelProto model;
+    if (!unpack(Payload::model, whole.payload(), model)) return {};
+    model.clear_graph();
+    model.clear_training_info();
+    // Before this version, a model had to list its weights among its inputs.
+    model.set_ir_version(std::max<std::int64_t>(model.ir_version(), onnx::IR_VERSION_2019_1_22));
+    return pack(Payload::model, model);
+  }
+
   [[nodiscard]] std::vector<std::string> standard_operators() const override {
     return schema_names();
   }

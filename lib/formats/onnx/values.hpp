@@ -9,7 +9,7 @@
 
 #include "formats/onnx/protos.hpp"
 #include "formats/onnx/stubs.hpp"
-#include "formats/onnx/weights_files.hpp"
+#include "formats/weights_files.hpp"
 
 // Types, tensors and attributes, to and from their messages.
 

@@ -41,7 +41,7 @@ const ObjectSchema kernels{
 KernelPointer kernel(Kernel fields) { return std::make_shared<Kernel>(std::move(fields)); }
 
 KernelPointer reloaded(const KernelPointer& root) {
-  return load_objects<KernelPointer>(save_objects(root, kernels), kernels);
+  return load_objects<KernelPointer>(JsonDocument(save_objects(root, kernels)), kernels);
 }
 
 std::string replaced(std::string text, std::string_view before, std::string_view after) {
@@ -151,8 +151,9 @@ TEST_CASE("cycles, long chains and unknown types cannot be saved", "[objects]") 
 TEST_CASE("a damaged object graph is refused, with the place", "[objects]") {
   const auto text = save_objects(kernel({.calls = {kernel({.extra = Tensor({}, "ab")})}}), kernels);
   const auto refuses = [&](const char* before, const char* after, const char* message) {
-    CHECK_THROWS_WITH(load_objects<KernelPointer>(replaced(text, before, after), kernels),
-                      ContainsSubstring(message));
+    CHECK_THROWS_WITH(
+        load_objects<KernelPointer>(JsonDocument(replaced(text, before, after)), kernels),
+        ContainsSubstring(message));
   };
 
   refuses("[1]", "[2]", "objects[2].value.calls[0]: there is no object 2 before");
@@ -175,6 +176,10 @@ TEST_CASE("a plan file holds every kind of stage", "[plan]") {
 
   CHECK(read_plan_file(folder / "plan.json") == sample_plan());
   CHECK_THROWS_WITH(read_plan_file(folder / "none.json"), ContainsSubstring("none.json: "));
+}
+
+TEST_CASE("a plan of version 1 stays readable", "[plan]") {
+  CHECK(read_plan_file(DAGCUT_STORED_FILES "/v1.plan.json") == sample_plan());
 }
 
 }  // namespace

@@ -3,13 +3,12 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
-#include <set>
 #include <string>
 
 #include "dagcut/graph/tensor.hpp"
 #include "dagcut/support/files.hpp"
 
-namespace dagcut::onnx_io {
+namespace dagcut {
 
 /// Checks where a model says its weights are, without reading any.
 class WeightsChecker {
@@ -37,7 +36,6 @@ class WeightsCopier {
   std::filesystem::path model_;
   Outputs* outputs_;
   std::map<std::filesystem::path, std::string> locations_;
-  std::set<std::filesystem::path> created_;
 };
 
-}  // namespace dagcut::onnx_io
+}  // namespace dagcut

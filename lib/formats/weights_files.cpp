@@ -1,4 +1,4 @@
-#include "formats/onnx/weights_files.hpp"
+#include "formats/weights_files.hpp"
 
 #include <algorithm>
 #include <cerrno>
@@ -14,7 +14,7 @@
 #include "dagcut/support/error.hpp"
 #include "dagcut/support/text.hpp"
 
-namespace dagcut::onnx_io {
+namespace dagcut {
 namespace {
 
 namespace fs = std::filesystem;
@@ -129,14 +129,20 @@ std::string WeightsCopier::bring(const ExternalData& place) {
     const fs::path name = attempt == 0 ? source.filename().string()
                                        : fmt::format("{}-{}{}", source.stem().string(), attempt,
                                                      source.extension().string());
-    if (name == model_.filename() || created_.contains(name)) continue;
+    if (name == model_.filename()) continue;
+    const fs::path target = fs::weakly_canonical(fs::absolute(folder / name), error);
+    if (const auto copied = outputs_->copies.find(target); copied != outputs_->copies.end()) {
+      if (copied->second == source) return name.string();
+      continue;
+    }
     if (!fs::exists(fs::symlink_status(folder / name, error))) {
       const fs::perms permissions = fs::status(source, error).permissions() & fs::perms::all;
       copy(source, outputs_->create(folder / name, permissions));
-      return created_.insert(name).first->string();
+      outputs_->copies.emplace(target, source);
+      return name.string();
     }
     if (same_contents(source, folder / name)) return name.string();
   }
 }
 
-}  // namespace dagcut::onnx_io
+}  // namespace dagcut

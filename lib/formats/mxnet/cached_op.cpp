@@ -1,0 +1,273 @@
+#include <algorithm>
+#include <array>
+#include <map>
+#include <unordered_set>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "dagcut/graph/extract.hpp"
+#include "dagcut/graph/rewriter.hpp"
+
+#include "formats/json_format.hpp"
+#include "formats/mxnet/mxnet.hpp"
+#include "formats/nnvm/nnvm.hpp"
+
+// MXNet loads a subgraph more strictly than a whole symbol. It upgrades nothing in it, keeps only
+// what its outputs reach, and numbers its inputs in the order of a depth-first walk.
+
+namespace dagcut::mxnet {
+namespace {
+
+constexpr std::int64_t unversioned = 800;
+constexpr std::int64_t first_with_statistics = 900;
+constexpr std::int64_t first_with_optional_axis = 905;
+
+/// Operators reject attributes that are not theirs, unless these have "__" on both sides.
+Attributes upgraded(std::string_view op, const Attributes& attributes, std::int64_t version) {
+  static constexpr auto hidden = std::to_array<std::string_view>(
+      {"ctx_group", "lr_mult", "wd_mult", "force_mirroring", "mirror_stage"});
+  std::vector<Attribute> kept;
+  for (const auto& [name, value] : attributes) {
+    const bool means_no_axis = version < first_with_optional_axis && name == "axis" &&
+                               (op == "argmax" || op == "argmin") && nnvm::spell(value) == "-1";
+    const bool hide = std::ranges::any_of(hidden, [&](auto key) { return name.ends_with(key); });
+    if (!means_no_axis) kept.emplace_back(hide ? "__" + name + "__" : name, value);
+  }
+  return Attributes(std::move(kept));
+}
+
+/// Calls `variable` for each variable as MXNet's walk from `output` meets it.
+void walk(const Graph& graph, ValueId output, IdMap<NodeId, std::uint8_t>& reached,
+          const std::function<void(ValueId)>& variable) {
+  std::vector<std::pair<NodeId, std::size_t>> stack;
+  const auto enter = [&](NodeId node) {
+    if (std::exchange(reached[node], 1) == 0) stack.emplace_back(node, 0);
+  };
+  const auto meet = [&](ValueId value) {
+    if (value == omitted) return;
+    const auto producer = graph.producer(value);
+    producer ? enter(*producer) : variable(value);
+  };
+  meet(output);
+  while (!stack.empty()) {
+    const auto [node, next] = stack.back();
+    ++stack.back().second;
+    const auto inputs = graph.inputs(node);
+    if (next < inputs.size()) {
+      meet(inputs[next]);
+    } else if (const auto edges = graph.order_edges(node); next - inputs.size() < edges.size()) {
+      enter(edges[next - inputs.size()].from);
+    } else {
+      stack.pop_back();
+    }
+  }
+}
+
+/// A fused node's subgraph as MXNet needs it.
+struct Call {
+  Graph body;
+  /// For each input in MXNet's order: its position among the fused node's inputs, or else the
+  /// name of a variable that the file left implicit.
+  std::vector<std::variant<std::size_t, std::string>> inputs{};
+  std::vector<std::uint32_t> versions{};
+};
+
+std::vector<std::uint32_t> versions_of(const Graph& graph, NodeId node) {
+  std::vector<std::uint32_t> versions;
+  const JsonPayload form(graph.payload(node));
+  if (const auto noted = form.find("versions")) {
+    for (const Json each : noted->elements()) versions.push_back(each.integer<std::uint32_t>());
+  }
+  versions.resize(graph.inputs(node).size());
+  return versions;
+}
+
+/// The form of a node whose control dependencies are to be listed in ascending order.
+std::string without_ranks(std::string_view payload) {
+  if (!payload.contains("control_ranks")) return std::string(payload);
+  JsonWriter json(JsonWriter::Style::compact);
+  copy_members(JsonDocument(payload).root(), json.begin_object(), {"control_ranks"});
+  return std::string(json.end_object().text());
+}
+
+Graph lowered(const Graph& graph, std::int64_t version);
+
+class CallBuilder {
+ public:
+  CallBuilder(const Graph& body, std::int64_t version)
+      : source_(lowered(body, version)), version_(version), builder_(source_) {}
+
+  Call run() && {
+    for (const auto [position, input] : std::views::enumerate(source_.inputs())) {
+      copies_[input] = add_input(source_.name(input), static_cast<std::size_t>(position));
+    }
+    for (const NodeId node : source_.nodes()) add_node(node);
+    for (const OrderEdge edge : source_.order_edges())
+      builder_.add_order_edge({edge.from, edge.to});
+    for (const ValueId output : source_.outputs()) builder_.add_output(copies_[output]);
+    return in_walking_order(std::move(builder_).finish());
+  }
+
+ private:
+  /// MXNet tells the auxiliary states of a subgraph from its arguments by name.
+  ValueId add_input(std::string_view name, std::variant<std::size_t, std::string> source) {
+    std::string unique(name);
+    while (!names_.insert(unique).second) unique += fmt::format("_{}", names_.size());
+    const ValueId input = builder_.add_input({.name = unique});
+    ports_.emplace(input, Port{.source = std::move(source)});
+    return input;
+  }
+
+  ValueId copy_of(ValueId value) const {
+    if (value != omitted && copies_[value] != omitted) return copies_[value];
+    throw Error("a subgraph cannot omit an input or hold a weight of its own", use_own_format);
+  }
+
+  void add_node(NodeId node) {
+    const std::string& op = source_.op(node).name;
+    std::vector<ValueId> operands;
+    for (const ValueId value : source_.operands(node)) operands.push_back(copy_of(value));
+    if (version_ < first_with_statistics && nnvm::updates_statistics(op, operands.size()) &&
+        operands.size() == 3) {
+      for (const char* role : {"moving_mean", "moving_var"}) {
+        const std::string name = fmt::format("{}_{}", source_.name(node), role);
+        operands.push_back(add_input(name, name));
+      }
+    }
+    auto versions = versions_of(source_, node);
+    versions.resize(operands.size());
+    for (const auto [position, operand] : std::views::enumerate(operands)) {
+      if (const auto port = ports_.find(operand); port != ports_.end()) {
+        const std::uint32_t least = nnvm::updates_statistics(op, position) ? 1 : 0;
+        port->second.version = std::max({port->second.version, versions[position], least});
+      }
+    }
+
+    const std::string payload = without_ranks(source_.payload(node));
+    NodeSpec spec = builder_.spec_of(source_, node);
+    spec.operands = operands;
+    spec.payload = payload;
+    spec.attributes = builder_.intern(upgraded(op, source_.attributes(node), version_));
+    const auto results = builder_.graph().outputs(builder_.add_node(spec));
+    for (const auto [old, copy] : std::views::zip(source_.outputs(node), results)) {
+      copies_[old] = copy;
+    }
+  }
+
+  /// A node that no output reaches gives one more output. An input that none reaches is dropped.
+  Call in_walking_order(const Graph& body) {
+    Call call;
+    std::vector<ValueId> inputs;
+    IdMap<ValueId, std::uint8_t> met(body.value_count());
+    IdMap<NodeId, std::uint8_t> reached(body.node_count());
+    std::vector<ValueId> outputs;
+    const auto add_output = [&](ValueId output) {
+      walk(body, outputs.emplace_back(output), reached, [&](ValueId input) {
+        if (std::exchange(met[input], 1) != 0) return;
+        inputs.push_back(input);
+        call.inputs.push_back(ports_.at(input).source);
+        call.versions.push_back(ports_.at(input).version);
+      });
+    };
+    std::ranges::for_each(body.outputs(), add_output);
+    for (const NodeId node : body.nodes() | std::views::reverse) {
+      if (reached[node] != 0) continue;
+      if (body.outputs(node).empty()) throw Error(describe(body, node) + " has no output");
+      add_output(body.outputs(node).front());
+    }
+    const auto nodes = body.nodes() | std::ranges::to<std::vector>();
+    call.body = extract(body, {.nodes = nodes, .inputs = inputs, .outputs = outputs});
+    return call;
+  }
+
+  struct Port {
+    std::variant<std::size_t, std::string> source;
+    std::uint32_t version = 0;
+  };
+
+  Graph source_;
+  std::int64_t version_;
+  GraphBuilder builder_;
+  IdMap<ValueId, ValueId> copies_ = IdMap<ValueId, ValueId>(source_.value_count(), omitted);
+  std::map<ValueId, Port> ports_;
+  std::unordered_set<std::string> names_;
+};
+
+Attributes marks_of(const Graph& graph, NodeId node) {
+  std::vector<Attribute> marks{
+      {std::string(nnvm::backend_key), std::string(backend_of(graph, node))}};
+  for (const auto& [name, value] : graph.attributes(node)) {
+    marks.emplace_back(fmt::format("{}{}__", nnvm::hidden_prefix, name), value);
+  }
+  return Attributes(std::move(marks));
+}
+
+void add_cached_op(const Graph& graph, NodeId node, std::int64_t version, Rewriter& rewriter) {
+  const Call call = CallBuilder(graph.fused_body(node), version).run();
+  GraphBuilder& builder = rewriter.builder();
+  std::vector<ValueId> operands;
+  for (const auto& source : call.inputs) {
+    const auto* position = std::get_if<std::size_t>(&source);
+    operands.push_back(position != nullptr
+                           ? rewriter[graph.operands(node)[*position]]
+                           : builder.add_weight({.name = std::get<std::string>(source)}));
+  }
+  JsonWriter form(JsonWriter::Style::compact);
+  form.begin_object().member("versions", call.versions).end_object();
+  const std::vector<ValueSpec> outputs(call.body.outputs().size());
+  const Body body{.graph = call.body};
+  const NodeId added = builder.add_node({
+      .op = builder.intern(Operator{.name = std::string(nnvm::cached_op)}),
+      .name = graph.name(node),
+      .operands = operands,
+      .outputs = outputs,
+      .attributes = builder.intern(marks_of(graph, node)),
+      .payload = form.text(),
+      .bodies = {&body, 1},
+  });
+  rewriter.map(node, added);
+  for (const auto [old, copy] :
+       std::views::zip(graph.outputs(node), builder.graph().outputs(added))) {
+    rewriter.map(old, copy);
+  }
+}
+
+Graph lowered(const Graph& graph, std::int64_t version) {
+  if (graph.data().fused.empty()) return graph;
+  Rewriter rewriter(graph);
+  for (const NodeId node : graph.nodes()) {
+    if (graph.traits(node).fused) {
+      add_cached_op(graph, node, version, rewriter);
+    } else {
+      rewriter.copy(node);
+    }
+  }
+  // Fusing changes the order of MXNet's walk, so the order of writes has to be stated.
+  for (const OrderEdge edge : graph.order_edges()) {
+    rewriter.builder().add_order_edge({edge.from, edge.to});
+  }
+  // The row pointers count a fused node's outputs for the next reader.
+  const JsonPayload old(graph.payload());
+  JsonWriter form(JsonWriter::Style::compact);
+  form.begin_object();
+  for (const char* key : {"rest", "head_versions"}) {
+    if (const auto noted = old.find(key)) noted->write_to(form.key(key));
+  }
+  rewriter.builder().set_payload(std::string(form.end_object().text()));
+  return std::move(rewriter).finish();
+}
+
+}  // namespace
+
+std::int64_t version_in(std::optional<Json> symbol) {
+  const auto attributes = symbol ? symbol->find("attrs") : std::nullopt;
+  const auto version = attributes ? attributes->find("mxnet_version") : std::nullopt;
+  return version ? version->at(1).integer() : unversioned;
+}
+
+Graph with_cached_ops(const Graph& graph) {
+  return lowered(graph, version_in(JsonPayload(graph.payload()).find("rest")));
+}
+
+}  // namespace dagcut::mxnet

@@ -1,0 +1,276 @@
+#include "dagcut/formats/split.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <map>
+#include <set>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "dagcut/archive/object_graph.hpp"
+#include "dagcut/formats/format.hpp"
+#include "dagcut/formats/metadata.hpp"
+#include "dagcut/graph/builder.hpp"
+#include "dagcut/graph/extract.hpp"
+#include "dagcut/graph/scopes.hpp"
+#include "dagcut/support/files.hpp"
+#include "dagcut/support/text.hpp"
+
+namespace dagcut {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::uint32_t manifest_version = 1;
+
+/// A fused node, or host nodes that run in a row.
+struct Part {
+  std::optional<NodeId> fused{};
+  std::vector<NodeId> nodes{};
+  /// Values of the graph around it.
+  std::vector<ValueId> inputs{};
+  std::vector<ValueId> outputs{};
+};
+
+Part fused_part(const Graph& graph, NodeId node) {
+  return {.fused = node,
+          .inputs = graph.operands(node) | std::ranges::to<std::vector>(),
+          .outputs = graph.outputs(node) | std::ranges::to<std::vector>()};
+}
+
+/// Constant nodes are weights, and go into each part that reads them.
+std::vector<Part> parts_of(const Graph& graph) {
+  std::vector<Part> parts;
+  const auto host_part = [&]() -> Part& {
+    return parts.empty() || parts.back().fused ? parts.emplace_back() : parts.back();
+  };
+  IdMap<ValueId, std::size_t> makers(graph.value_count(), SIZE_MAX);
+  IdMap<ValueId, std::size_t> last_readers(graph.value_count(), SIZE_MAX);
+  const auto read = [&](ValueId value) {
+    const std::size_t part = parts.size() - 1;
+    if (value == omitted || makers[value] == part) return;
+    if (std::exchange(last_readers[value], part) != part && !parts.back().fused) {
+      parts.back().inputs.push_back(value);
+    }
+  };
+  for (const NodeId node : graph.nodes()) {
+    if (graph.traits(node).constant) continue;
+    graph.traits(node).fused ? parts.push_back(fused_part(graph, node))
+                             : host_part().nodes.push_back(node);
+    std::ranges::for_each(graph.operands(node), read);
+    for (const ValueId value : graph.outputs(node)) makers[value] = parts.size() - 1;
+  }
+  for (const ValueId value : graph.values()) {
+    if (makers[value] == SIZE_MAX && graph.is_output(value) && graph.is_weight(value)) {
+      host_part().outputs.push_back(value);
+      read(value);
+    } else if (makers[value] != SIZE_MAX && !parts[makers[value]].fused &&
+               (graph.is_output(value) || last_readers[value] != SIZE_MAX)) {
+      parts[makers[value]].outputs.push_back(value);
+    }
+  }
+  // Runtimes refuse a model without outputs.
+  for (Part& part : parts) {
+    if (!part.outputs.empty() || part.nodes.empty()) continue;
+    for (const ValueId value : graph.outputs(part.nodes.back())) {
+      if (graph.origin(value) == Origin::result) part.outputs = {value};
+    }
+  }
+  return parts;
+}
+
+/// Gives each of some things a name that none of the others has.
+class UniqueNames {
+ public:
+  std::string take(std::string name) {
+    while (name.empty() || !taken_.insert(name).second) name += fmt::format("_{}", taken_.size());
+    return name;
+  }
+
+ private:
+  std::set<std::string> taken_;
+};
+
+/// The names of the values that pass between parts, which are also those of the parts' ports.
+class Wires {
+ public:
+  explicit Wires(const Graph& graph) : graph_(graph), names_(graph.value_count()) {
+    for (const ValueId value : graph.inputs()) std::ignore = (*this)[value];
+    for (const ValueId value : graph.outputs()) std::ignore = (*this)[value];
+  }
+
+  const std::string& operator[](ValueId value) {
+    if (names_[value].empty()) names_[value] = unique_.take(std::string(graph_.name(value)));
+    return names_[value];
+  }
+
+ private:
+  const Graph& graph_;
+  IdMap<ValueId, std::string> names_;
+  UniqueNames unique_;
+};
+
+/// What a caller must pass: no weights, and each value once.
+std::vector<ValueId> arguments_among(const Graph& graph, std::span<const ValueId> values) {
+  std::set<ValueId> seen{omitted};
+  std::vector<ValueId> arguments;
+  for (const ValueId value : values) {
+    if (seen.insert(value).second && !graph.is_weight(value)) arguments.push_back(value);
+  }
+  return arguments;
+}
+
+/// A part as a model: the ports that are weights become weights of its own.
+Graph standalone(const Graph& graph, const Part& part, Wires& wires, GraphBuilder builder) {
+  const Graph body =
+      part.fused
+          ? graph.fused_body(*part.fused)
+          : extract(graph, {.nodes = part.nodes, .inputs = part.inputs, .outputs = part.outputs});
+  IdMap<ValueId, ValueId> copies(body.value_count(), omitted);
+  std::map<ValueId, ValueId> ports{{omitted, omitted}};
+  for (const auto [value, port] : std::views::zip(part.inputs, body.inputs())) {
+    if (!ports.contains(value)) {
+      ValueSpec spec = builder.spec_of(graph, value);
+      spec.name = wires[value];
+      const auto producer = graph.producer(value);
+      if (producer && graph.traits(*producer).constant) {
+        const NodeId copy = builder.add_node(builder.spec_of(graph, *producer));
+        ports.insert_range(
+            std::views::zip(graph.outputs(*producer), builder.graph().outputs(copy)));
+      } else {
+        ports[value] = graph.is_weight(value) ? builder.add_weight(spec) : builder.add_input(spec);
+      }
+    }
+    copies[port] = ports[value];
+  }
+  for (const ValueId value : body.values()) {
+    if (body.origin(value) == Origin::weight) copies[value] = builder.add_copy(body, value);
+  }
+
+  std::map<ValueId, ValueId> given(std::from_range, std::views::zip(body.outputs(), part.outputs));
+  IdMap<NodeId, NodeId> nodes;
+  for (const NodeId node : body.nodes()) {
+    NodeSpec spec = builder.spec_of(body, node);
+    std::vector<ValueId> operands;
+    for (const ValueId value : body.operands(node)) {
+      operands.push_back(value == omitted ? omitted : copies[value]);
+    }
+    std::vector<ValueSpec> outputs(std::from_range, spec.outputs);
+    for (const auto [value, output] : std::views::zip(body.outputs(node), outputs)) {
+      if (!given.contains(value)) continue;
+      output.name = wires[given[value]];
+      if (output.type == TypeId::unknown) output.type = builder.intern(graph.type(given[value]));
+    }
+    spec.operands = operands;
+    spec.outputs = outputs;
+    nodes.push_back(builder.add_copy(body, node, spec));
+    for (const auto [old, copy] :
+         std::views::zip(body.outputs(node), builder.graph().outputs(nodes.back()))) {
+      copies[old] = copy;
+    }
+  }
+  for (const auto [from, to, kind] : body.order_edges()) {
+    builder.add_order_edge({nodes[from], nodes[to], kind});
+  }
+  for (const ValueId value : body.outputs()) builder.add_output(copies[value]);
+  return std::move(builder).finish();
+}
+
+/// A name from a model must not lead out of the folder, nor clash where case is ignored.
+std::string file_stem(std::string_view name) {
+  constexpr std::size_t longest = 100;
+  std::string stem;
+  for (const unsigned char c : name.substr(0, longest)) {
+    stem += std::isalnum(c) != 0 && c < 0x80 ? static_cast<char>(std::tolower(c)) : '_';
+  }
+  return stem == "manifest" ? stem + '_' : stem;
+}
+
+class Splitter {
+ public:
+  Splitter(const Graph& graph, const fs::path& folder, Outputs& outputs)
+      : graph_(graph), folder_(folder), outputs_(outputs) {
+    if (const Format* format = find_format(graph.format())) {
+      ending_ = format->part_ending();
+      payload_ = format->part_payload(graph);
+    }
+  }
+
+  void run() && {
+    Wires wires(graph_);
+    begin_versioned(manifest_, "manifest", manifest_version).member("format", graph_.format());
+    write_names("inputs", arguments_among(graph_, graph_.inputs()), wires);
+    write_names("outputs", graph_.outputs(), wires);
+    manifest_.key("parts").begin_array();
+    for (const Part& part : parts_of(graph_)) write_part(graph_, part, wires);
+    manifest_.end_array().key("nested").begin_array();
+    for (const Scope& scope : Scopes(graph_) | std::views::drop(1)) {
+      Wires inner(scope.graph);
+      for (const FusedRegion& fused : scope.graph.data().fused) {
+        write_part(scope.graph, fused_part(scope.graph, fused.node), inner);
+      }
+    }
+    manifest_.end_array().end_object();
+    outputs_.create(folder_ / "manifest.json").write(std::move(manifest_).finish());
+  }
+
+ private:
+  void write_names(std::string_view key, std::span<const ValueId> values, Wires& wires) {
+    manifest_.member(key, values | std::views::transform([&](ValueId v) { return wires[v]; }));
+  }
+
+  void write_part(const Graph& graph, const Part& part, Wires& wires) {
+    const auto arguments = arguments_among(graph, part.inputs);
+    Metadata record{.name = part.fused ? label(graph, *part.fused)
+                                       : fmt::format("host_{}", host_parts_++)};
+    for (const ValueId value : arguments) record.arg_types.push_back(to_string(graph.type(value)));
+    for (const ValueId v : part.outputs) record.result_types.push_back(to_string(graph.type(v)));
+    if (part.fused) {
+      record.backend = backend_of(graph, *part.fused);
+      for (const auto& [name, value] : graph.attributes(*part.fused)) {
+        record.tags.push_back(fmt::format("{}={}", name, to_string(value)));
+      }
+    }
+
+    GraphBuilder builder(graph);
+    builder.set_name(record.name);
+    builder.set_format(std::string(graph_.format()));
+    builder.set_payload(payload_);
+    const std::string stem = stems_.take(file_stem(record.name));
+    const std::string file = stem + std::string(ending_);
+    const std::string meta = stem + ".meta.json";
+    write_graph(standalone(graph, part, wires, std::move(builder)), folder_ / file, outputs_);
+    write_metadata({&record, 1}, folder_ / meta, outputs_);
+
+    manifest_.begin_object().member("name", record.name);
+    manifest_.member("backend", part.fused ? std::optional(record.backend) : std::nullopt);
+    manifest_.member("file", file).member("meta", meta);
+    write_names("inputs", arguments, wires);
+    write_names("outputs", part.outputs, wires);
+    manifest_.end_object();
+  }
+
+  const Graph& graph_;
+  const fs::path& folder_;
+  Outputs& outputs_;
+  std::string_view ending_ = ".dagcut.json";
+  std::string payload_;
+  JsonWriter manifest_;
+  UniqueNames stems_;
+  std::size_t host_parts_ = 0;
+};
+
+}  // namespace
+
+void write_split(const Graph& graph, const fs::path& folder, Outputs& outputs) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error) {
+    throw Error(fmt::format("cannot create the folder {}: {}", in_quotes(folder.string()),
+                            error.message()));
+  }
+  Splitter(graph, folder, outputs).run();
+}
+
+}  // namespace dagcut

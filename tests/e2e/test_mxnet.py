@@ -1,0 +1,117 @@
+"""MXNet's symbols. tests/peers has MXNet itself run what dagcut writes."""
+
+import pytest
+from harness import corpus_files
+from samples import ladder, loaded, node, saved, symbol
+
+
+def partitioned(dagcut, graph, *arguments):
+    dagcut("partition", saved(dagcut.folder / "in.json", graph), *arguments, "-o", "out.json")
+    return loaded(dagcut.folder / "out.json")
+
+
+def fused(graph):
+    return [each for each in graph["nodes"] if each["op"] == "_CachedOp"]
+
+
+def input_names(graph, call):
+    return [graph["nodes"][entry[0]]["name"] for entry in call["inputs"]]
+
+
+def test_every_form_of_a_node_is_written_back(dagcut, tmp_path):
+    body = symbol(node("null", "v"), node("relu", "inner", 0), version=None)
+    spellings = {"a": "(1,1)", "b": "[2L, 3L]", "c": "true", "d": "1e-5", "e": "007", "f": "()"}
+    original = symbol(
+        node("null", "x", attr={"lr_mult": "0.2"}, param={}, backward_source_id=-1),
+        node("old", "a", 0, param={"k": "1"}, attr={"k": "2", "ctx_group": "gpu"}),
+        node("split", "b", [0, 0, 2], attrs=spellings, control_deps=[], subgraphs=[]),
+        node("_foreach", "c", [2, 2, 0], attrs={}, subgraphs=[body, body], control_deps=[2, 1, 2]),
+        node("null", "unused"),
+        heads=[[3, 0, 0], [0, 0, 2], [3, 0, 0]],
+        outputs={"b": 4},
+    )
+    dagcut("convert", saved(tmp_path / "in.json", original), "out.json")
+    assert loaded(tmp_path / "out.json") == original
+
+
+def test_unsorted_nodes_and_stale_row_pointers_are_read(dagcut, tmp_path):
+    graph = symbol(node("relu", "a", 1), node("null", "x"), heads=[[0, 0, 0]])
+    dagcut("convert", saved(tmp_path / "in.json", graph | {"node_row_ptr": [0, 1]}), "out.json")
+    assert loaded(tmp_path / "out.json")["nodes"] == [node("null", "x"), node("relu", "a", 0)]
+
+
+def test_a_fused_node_takes_its_inputs_in_the_order_of_a_depth_first_walk(dagcut):
+    graph = symbol(
+        *(node("null", name) for name in "xyz"),
+        node("relu", "a", 0),
+        node("relu", "b", 1),
+        node("add_n", "c", 2, 4, 3),
+    )
+    result = partitioned(dagcut, graph, "--except-ops", "")
+    (call,) = fused(result)
+    inner = call["subgraphs"][0]
+    assert input_names(result, call) == ["z", "y", "x"]
+    assert [inner["nodes"][i]["name"] for i in inner["arg_nodes"]] == ["z", "y", "x"]
+
+
+def test_a_control_dependency_separates_subgraphs_and_is_kept(dagcut):
+    graph = symbol(
+        node("null", "x"),
+        node("relu", "a", 0),
+        node("sigmoid", "b", 0, control_deps=[1]),
+        node("relu", "c", 0, control_deps=[2]),
+    )
+    result = partitioned(dagcut, graph, "--ops", "relu")
+    assert [each.get("control_deps") for each in result["nodes"]] == [None, None, [1], [2]]
+    assert len(fused(result)) == 2
+
+
+def test_a_write_to_a_variable_keeps_its_place(dagcut):
+    graph = symbol(
+        node("null", "x"),
+        node("null", "state"),
+        node("relu", "before", 1),
+        node("sgd_update", "write", [1, 0, 1], 0),
+        node("relu", "after", [1, 0, 1]),
+        heads=[[2, 0, 0], [3, 0, 0], [4, 0, 0]],
+    )
+    result = partitioned(dagcut, graph, "--ops", "relu")
+    assert [each["op"] for each in result["nodes"][2:]] == ["_CachedOp", "sgd_update", "_CachedOp"]
+    assert [each.get("control_deps") for each in result["nodes"][2:]] == [None, [2], [3]]
+
+
+def test_an_old_batch_norm_is_upgraded_inside_a_subgraph(dagcut):
+    variables = (node("null", name) for name in ("x", "bn_gamma", "bn_beta"))
+    norm = node("BatchNorm", "bn", 0, 1, 2, param={"eps": "0.1"}, attr={"ctx_group": "a"})
+    result = partitioned(dagcut, symbol(*variables, norm, version=None), "--ops", "BatchNorm")
+    (call,) = fused(result)
+    assert input_names(result, call)[3:] == ["bn_moving_mean", "bn_moving_var"]
+    assert "__ctx_group__" in str(call["subgraphs"][0]["nodes"][-1])
+
+
+def test_types_come_from_a_file(dagcut, tmp_path):
+    model = saved(tmp_path / "model.json", ladder())
+    types = [{"node": name, "shape": [2, 4], "dtype": "float16"} for name in "ab"]
+    types.append({"node": "d", "output": 0, "shape": ["N", -1], "dtype": "int8", "stype": "csr"})
+    arguments = (model, "--types", saved(tmp_path / "types.json", types))
+
+    assert dagcut.json("partition", model, "--ops", "sigmoid")["unknown_sizes"] == 2
+    assert dagcut.json("partition", *arguments, "--ops", "sigmoid")["boundary_bytes"] == 32
+    info = dagcut.json("info", *arguments)
+    assert info["inputs"] == [{"name": "données", "type": "float32[2,4]"}]
+    assert info["outputs"] == [{"name": "d_output", "type": "sparse int8[N,?]"}]
+    dagcut("convert", model, "model.dagcut")
+    assert dagcut.json("info", "model.dagcut", *arguments[1:]) == info
+
+    saved(tmp_path / "types.json", [{"node": "e"}])
+    assert "types.json: [0]: the model has no node 'e'" in dagcut.fails("info", *arguments)
+
+
+@pytest.mark.parametrize("original", corpus_files("mxnet/*.json"), ids=lambda path: path.stem)
+def test_a_partitioned_symbol_reads_back_fused(dagcut, original):
+    summary = dagcut.json("partition", original, "--except-ops", "Activation", "-o", "cut.json")
+    dagcut("inline", "cut.json", "-o", "back.json")
+    assert dagcut.json("info", "cut.json")["fused"] == summary["subgraphs"] > 0
+    assert (
+        dagcut.json("info", "back.json")["operators"] == dagcut.json("info", original)["operators"]
+    )
