@@ -201,7 +201,8 @@ BAD_FILES = {
     ),
     "never produced": (
         serialized(SIGNATURE + "{ scores_1 = Neg(x) y = Neg(scores) }"),
-        "node 'y' (Neg) reads 'scores', which nothing produces\n  help: the nearest name is 'scores_1'",
+        "node 'y' (Neg) reads 'scores', which nothing produces\n"
+        "  help: the nearest name is 'scores_1'",
     ),
     "an output never produced": (serialized(SIGNATURE + "{ a = Neg(x) }"), "the output 'y'"),
     "produced twice": (serialized(SIGNATURE + "{ y = Neg(x) y = Abs(x) }"), "produced twice"),

@@ -9,9 +9,9 @@
 
 namespace dagcut::onnx_io {
 
-/// Turns a model into a typed graph, inlining and folding as `options` ask. It takes `model`
+/// Turns a model into a typed graph, inlining and folding as `options` ask. It takes `proto`
 /// apart as it goes. Linear time. Throws Error.
-[[nodiscard]] Graph read_model(onnx::ModelProto& model, const Stubs& stubs,
+[[nodiscard]] Graph read_model(onnx::ModelProto& proto, const Stubs& stubs,
                                const std::filesystem::path& folder, const ReadOptions& options);
 
 }  // namespace dagcut::onnx_io
