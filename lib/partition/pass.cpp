@@ -17,6 +17,7 @@
 #include "partition/adjustment.hpp"
 #include "partition/duplication.hpp"
 #include "partition/planner.hpp"
+#include "partition/rehearsal.hpp"
 #include "partition/tally.hpp"
 
 namespace dagcut {
@@ -96,16 +97,40 @@ void require_all_offloaded(const Partition& partition) {
               "`dagcut explain` gives the reason for each");
 }
 
+/// A property that a run calls on.
+struct Turn {
+  const Backend* backend;
+  Property* property;
+
+  [[nodiscard]] bool creates() const { return dynamic_cast<CreateProperty*>(property) != nullptr; }
+};
+
+std::vector<Turn> turns_of(std::span<const Backend> backends, const Attributes& options) {
+  std::vector<Turn> turns;
+  for (const Backend& backend : backends) {
+    for (const auto& property : backend.properties) {
+      on_behalf_of(backend, *property, [&] {
+        if (runs(backend, *property, options)) turns.emplace_back(&backend, property.get());
+      });
+    }
+  }
+  return turns;
+}
+
+struct Rehearsal {
+  const MirroredScopes& graph;
+  const Supposition& supposition;
+};
+
 /// A run in progress: the graph so far, and the stages that led to it.
 class Run {
  public:
-  explicit Run(const Graph& graph) { result_.graph = graph; }
+  explicit Run(const Graph& graph, bool refine = false) : refine_(refine) { result_.graph = graph; }
+  explicit Run(const Rehearsal& rehearsal) : rehearsal_(&rehearsal) {
+    result_.graph = rehearsal.graph.top();
+  }
 
   void execute(const Backend& backend, Property& property, const PassOptions& options) {
-    if (!allows(backend.attributes, options.options) ||
-        !allows(property.attributes, options.options)) {
-      return;
-    }
     property.before_pass(result_.graph, options.options);
     if (auto* adjuster = dynamic_cast<AdjustProperty*>(&property)) {
       Adjustment adjustment = planning([&] { return plan_adjustment(result_.graph, *adjuster); });
@@ -116,6 +141,22 @@ class Run {
       create(backend, dynamic_cast<CreateProperty&>(property), options);
     }
     property.after_pass(result_.graph, options.options);
+  }
+
+  /// Ends a rehearsal: the subgraphs so far, and those that `property` would make.
+  std::size_t count_with(const Backend& backend, CreateProperty& property,
+                         const PassOptions& options) {
+    property.before_pass(result_.graph, options.options);
+    const MirroredScopes& graph = prepare(property);
+    Planner::Settings settings = settings_for(backend, property, options);
+    settings.count_only = rehearsal_->supposition.last_never_refuses;
+    std::size_t count = result_.summary.subgraphs;
+    if (settings.count_only) return count + Planner(graph, property, settings).count();
+    settings.first_serial = count_replacements(graph.scopes);
+    for (const Layout& layout : Planner(graph, property, settings).settle().layouts) {
+      count += layout.members.size();
+    }
+    return count;
   }
 
   void commit(Adjustment adjustment) {
@@ -169,42 +210,95 @@ class Run {
     return outcome;
   }
 
-  void create(const Backend& backend, CreateProperty& property, const PassOptions& options) {
-    MirroredScopes graph = planning([&] { return MirroredScopes(result_.graph); });
-    Duplication duplication = planning([&] { return plan_duplication(graph, property); });
-    if (!duplication.copies.empty()) {
-      commit(std::move(duplication));
-      graph = planning([&] { return MirroredScopes(result_.graph); });
-    }
+  /// The graph as the property will see it, with the copies that it asks for.
+  const MirroredScopes& prepare(CreateProperty& property) {
+    const auto mirror = [&] {
+      if (rehearsal_ != nullptr && &rehearsal_->graph.top().data() == &result_.graph.data()) {
+        return &rehearsal_->graph;
+      }
+      return planning([&] { return &std::as_const(mirrored_.emplace(result_.graph)); });
+    };
+    const MirroredScopes* graph = mirror();
+    Duplication duplication = planning([&] { return plan_duplication(*graph, property); });
+    if (duplication.copies.empty()) return *graph;
+    commit(std::move(duplication));
+    return *mirror();
+  }
 
+  [[nodiscard]] Planner::Settings settings_for(const Backend& backend,
+                                               const CreateProperty& property,
+                                               const PassOptions& options) const {
     Limits callers = options.limits;
     if (callers.max_subgraphs) *callers.max_subgraphs -= result_.summary.subgraphs;
-    const Planner::Settings settings{.grouping = options.grouping.value_or(property.grouping),
-                                     .limits = tightest(property.limits, callers),
-                                     .first_serial = count_replacements(graph.scopes),
-                                     .explain = options.explain || options.require_all};
-    auto [layouts, replacements, traces] =
+    Planner::Settings settings{.grouping = options.grouping.value_or(property.grouping),
+                               .limits = tightest(property.limits, callers),
+                               .costs = backend.costs.get(),
+                               .options = &options.options};
+    if (rehearsal_ == nullptr) {
+      settings.explain = options.explain || options.require_all;
+      settings.refine = refine_;
+    } else if (rehearsal_->supposition.property == &property) {
+      settings.supposed = rehearsal_->supposition.operators;
+    }
+    return settings;
+  }
+
+  void create(const Backend& backend, CreateProperty& property, const PassOptions& options) {
+    const MirroredScopes& graph = prepare(property);
+    Planner::Settings settings = settings_for(backend, property, options);
+    settings.first_serial = count_replacements(graph.scopes);
+    auto [layouts, replacements, traces, estimate] =
         std::move(*planning([&] {
           return std::make_unique<Planner>(graph, property, settings);
         })).settle();
 
     if (settings.explain) {
-      result_.traces.emplace_back(result_.stages.size(), result_.graph, std::move(traces));
+      result_.traces.emplace_back(result_.stages.size(), result_.graph, std::move(traces),
+                                  settings.grouping, settings.limits.equal_devices);
     }
-    commit({.fingerprint = fingerprint(result_.graph),
+    if (auto& total = result_.summary.estimate; estimate && total) {
+      total->after -= estimate->before - estimate->after;
+    } else if (estimate) {
+      total = estimate;
+    }
+    commit({.fingerprint = rehearsal_ == nullptr ? fingerprint(result_.graph) : 0,
             .backend = backend.name,
             .property = property.name,
             .ports = property.ports,
             .needs_backend = !replacements.empty(),
             .layouts = std::move(layouts)},
            graph.scopes, replacements);
+    mirrored_.reset();
   }
 
+  const Rehearsal* rehearsal_ = nullptr;
+  bool refine_ = false;
+  std::optional<MirroredScopes> mirrored_;
   Clock::time_point start_ = Clock::now();
   Partition result_;
 };
 
 }  // namespace
+
+bool runs(const Backend& backend, const Property& property, const Attributes& options) {
+  return allows(backend.attributes, options) && allows(property.attributes, options);
+}
+
+std::size_t count_subgraphs(const MirroredScopes& graph, std::span<const Backend> backends,
+                            const PassOptions& options, const Supposition& supposition) {
+  std::vector<Turn> turns = turns_of(backends, options.options);
+  while (!turns.empty() && !turns.back().creates()) turns.pop_back();
+  const Rehearsal rehearsal{graph, supposition};
+  Run run(rehearsal);
+  std::size_t count = 0;
+  for (const Turn& turn : turns) {
+    on_behalf_of(*turn.backend, *turn.property, [&] {
+      if (&turn != &turns.back()) return run.execute(*turn.backend, *turn.property, options);
+      count = run.count_with(*turn.backend, dynamic_cast<CreateProperty&>(*turn.property), options);
+    });
+  }
+  return count;
+}
 
 Partition partition(const Graph& graph, std::span<const Backend> backends,
                     const PassOptions& options) {
@@ -215,13 +309,24 @@ Partition partition(const Graph& graph, std::span<const Backend> backends,
            allows(backend.attributes, options.options);
   });
   require_known_pins(graph, options.limits.pinned);
-  Run run(graph);
-  for (const Backend& backend : backends) {
-    for (const auto& property : backend.properties) {
-      on_behalf_of(backend, *property, [&] { run.execute(backend, *property, effective); });
+  const std::vector<Turn> turns = turns_of(backends, options.options);
+  const auto run = [&](bool refine) {
+    Run own(graph, refine);
+    for (const auto [backend, property] : turns) {
+      on_behalf_of(*backend, *property, [&] { own.execute(*backend, *property, effective); });
     }
+    return std::move(own).finish();
+  };
+  const bool refine = options.options.get_or(refine_option, false);
+  // What one property leaves is what the next one gets, so a gain for one may be another's loss.
+  std::optional<Summary> plain;
+  if (refine && std::ranges::count_if(turns, &Turn::creates) > 1) plain = run(false).summary;
+  Partition result = run(refine);
+  if (plain && (result.summary.subgraphs != plain->subgraphs ||
+                result.summary.boundary_bytes > plain->boundary_bytes)) {
+    result = run(false);
   }
-  Partition result = std::move(run).finish();
+  if (options.explain) result.source = graph;
   if (effective.require_all) require_all_offloaded(result);
   return result;
 }

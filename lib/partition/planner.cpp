@@ -10,6 +10,7 @@
 #include "partition/boundary_types.hpp"
 #include "partition/grouping/layout.hpp"
 #include "partition/grouping/node_sets.hpp"
+#include "partition/supposition.hpp"
 
 namespace dagcut {
 namespace {
@@ -62,6 +63,14 @@ bool set_units_apart(const Selection& selection, Offer& offer) {
   return true;
 }
 
+/// Whether the count under `fewest` is simply the lower bound.
+bool reaches_lower_bound(const Planner::Settings& settings) {
+  const Limits& limits = settings.limits;
+  return settings.grouping == Grouping::fewest && settings.costs == nullptr &&
+         limits.min_nodes <= 1 && !limits.max_nodes && !limits.max_weight_bytes &&
+         !limits.max_subgraphs && !limits.equal_devices;
+}
+
 void evict(Draft& draft, std::span<const NodeId> members, const Evict& eviction) {
   const NodeSets& units = draft.offer().units;
   const std::set<NodeId> named(std::from_range, eviction.nodes);
@@ -89,29 +98,34 @@ Planner::Planner(const MirroredScopes& graph, CreateProperty& property, Settings
       room_(settings_.limits.max_subgraphs) {
   // Bodies come first, as a node is only offered if all in its bodies is accepted.
   for (const ScopeId scope : std::views::reverse(graph.scopes.keys())) select(scope);
-  std::vector<Newcomers> drafted;
+  std::vector<ScopeId> drafted;
   for (const ScopeId scope : graph.scopes.keys()) {
     if (!runs_on_host(scope)) continue;
     draft(scope);
-    drafted.push_back({&*work_[scope].draft});
+    drafted.push_back(scope);
   }
   admit(drafted);
+}
+
+std::size_t Planner::count() && {
+  std::size_t count = 0;
+  for (const ScopeId scope : graph_.scopes.keys()) {
+    if (has_draft(scope)) count += work_[scope].draft->subgraphs().count;
+  }
+  return count;
 }
 
 Planner::Outcome Planner::settle() && {
   std::vector<Layout> layouts;
   for (const ScopeId scope : graph_.scopes.keys()) {
-    if (runs_on_host(scope)) {
-      if (!work_[scope].draft) {  // Its owner was on offer, but has been turned down since.
-        draft(scope);
-        admit(std::array{Newcomers{&*work_[scope].draft}});
-      }
+    if (has_draft(scope)) {
       Layout layout = settle(scope);
       if (!layout.members.empty()) layouts.push_back(std::move(layout));
     }
     if (settings_.explain) complete_trace(scope);
   }
-  return {std::move(layouts), std::move(negotiator_).take_replacements(), std::move(traces_)};
+  return {std::move(layouts), std::move(negotiator_).take_replacements(), std::move(traces_),
+          estimate()};
 }
 
 Reasons* Planner::reasons(ScopeId scope) {
@@ -168,8 +182,13 @@ void Planner::select(ScopeId scope) {
       nodes[node].refuse([] { return Reason{ReasonKind::pinned}; });
     }
   }
-  work_[scope].selection = select_nodes(graph, nodes.mirror(), property_, std::move(zones),
-                                        Purpose::fuse, reasons(scope));
+  Work& work = work_[scope];
+  Colours open = settings_.supposed.empty() ? Colours{} : zones;
+  work.selection = select_nodes(graph, nodes.mirror(), property_, std::move(zones), Purpose::fuse,
+                                reasons(scope));
+  if (!settings_.supposed.empty()) {
+    work.supposed = suppose(nodes, settings_.supposed, std::move(open), work.selection);
+  }
 }
 
 void Planner::draft(ScopeId scope) {
@@ -179,6 +198,10 @@ void Planner::draft(ScopeId scope) {
   Offer offer = std::move(work.selection.offer);
   if (limits.equal_devices) separate_devices(nodes, offer);
   if (limits.boundary_type) enclose_forbidden_types(nodes, limits.boundary_type, offer);
+  if (settings_.count_only && reaches_lower_bound(settings_)) {
+    work.draft.emplace(nodes.mirror(), work.costs, std::move(offer), limits, Draft::CountOnly{});
+    return;
+  }
   // Where nodes are judged alone, a candidate is a connected region.
   const bool by_region = settings_.grouping == Grouping::each &&
                          (work.selection.judged_alone || set_units_apart(work.selection, offer));
@@ -186,10 +209,43 @@ void Planner::draft(ScopeId scope) {
   work.draft.emplace(nodes.mirror(), work.costs, std::move(offer),
                      by_region ? Grouping::connected : settings_.grouping, limits,
                      settings_.explain ? &traces_[scope] : nullptr);
+  if (settings_.costs == nullptr) return;
+  work.profit.emplace(
+      nodes.mirror(), work.costs,
+      settings_.costs->prices({graph_.top(), GraphView(nodes.graph(), nodes.mirror()),
+                               work.draft->offer().colours, *settings_.options}));
+  work.draft->keep_what_pays(*work.profit);
 }
 
-void Planner::admit(std::span<const Newcomers> newcomers) {
-  if (room_) room_ = admit_largest(newcomers, *room_, *settings_.limits.max_subgraphs);
+// Scopes are asked in order. One whose owner was on offer, but has been turned down since, is
+// drafted now.
+bool Planner::has_draft(ScopeId scope) {
+  if (!runs_on_host(scope)) return false;
+  if (!work_[scope].draft) {
+    draft(scope);
+    admit(std::array{scope});
+  }
+  return true;
+}
+
+// The subgraphs of these scopes from `first` on are new. Those that there is room for and that
+// still pay are kept.
+void Planner::admit(std::span<const ScopeId> scopes, std::uint32_t first) {
+  if (room_) {
+    std::vector<Newcomers> newcomers;
+    for (const ScopeId scope : scopes) newcomers.emplace_back(&*work_[scope].draft, first);
+    room_ = admit_largest(newcomers, *room_, *settings_.limits.max_subgraphs);
+  }
+  for (const ScopeId scope : scopes) {
+    Work& work = work_[scope];
+    const bool is_fresh = work.serial_at.empty();
+    if (work.profit && (room_ || !is_fresh)) {
+      const std::uint32_t before = work.draft->subgraphs().count;
+      work.draft->drop_unprofitable(*work.profit, first);
+      if (room_) *room_ += before - work.draft->subgraphs().count;
+    }
+    if (settings_.refine && is_fresh) work.draft->refine(property_.ports);
+  }
 }
 
 Layout Planner::settle(ScopeId scope) {
@@ -221,7 +277,12 @@ bool Planner::negotiate(ScopeId scope, const Layout& layout) {
   for (const SubgraphId subgraph : layout.members.keys()) {
     const auto members = layout.members[subgraph];
     if (work.serial_at[members.front()]) continue;
-    const Decision decision = negotiator_.offer(site, subgraph, next_serial_);
+    const bool is_supposed =
+        !work.supposed.empty() && std::ranges::any_of(members, [&](NodeId node) {
+          return work.supposed[node] != Colour::host;
+        });
+    const Decision decision =
+        is_supposed ? Replacement{} : negotiator_.offer(site, subgraph, next_serial_);
     if (std::holds_alternative<Replacement>(decision)) {
       work.serial_at[members.front()] = next_serial_++;
       continue;
@@ -244,7 +305,7 @@ bool Planner::negotiate(ScopeId scope, const Layout& layout) {
   close_gaps(settled);
   draft.regroup(settled);
   if (room_) *room_ += refused.size();
-  admit(std::array{Newcomers{&draft, settled.count}});
+  admit(std::array{scope}, settled.count);
   return false;
 }
 
@@ -270,6 +331,16 @@ void Planner::complete_trace(ScopeId scope) {
           node, traits.projection ? ReasonKind::projection : ReasonKind::not_listed);
     }
   }
+}
+
+std::optional<Estimate> Planner::estimate() const {
+  if (settings_.costs == nullptr) return std::nullopt;
+  const double before = work_[ScopeId::top].profit->host_time();
+  double after = before;
+  for (const Work& work : work_) {
+    if (work.profit) after -= work.profit->saving(work.draft->subgraphs());
+  }
+  return Estimate{before, std::max(after, 0.0)};
 }
 
 Replacements recreate(const MirroredScopes& graph, const Plan& plan, CreateProperty& property) {

@@ -6,6 +6,7 @@
 
 #include "dagcut/partition/pass.hpp"
 
+#include "partition/cut/profit.hpp"
 #include "partition/fusion.hpp"
 #include "partition/grouping/admission.hpp"
 #include "partition/grouping/draft.hpp"
@@ -23,6 +24,14 @@ class Planner {
     /// The id of the first subgraph.
     std::uint32_t first_serial = 0;
     bool explain = false;
+    bool refine = false;
+    /// If not null, only what pays is offloaded. It is given `options`.
+    CostModel* costs = nullptr;
+    const Attributes* options = nullptr;
+    /// Operators to take as if the selectors did: see Supposition.
+    std::span<const std::string> supposed{};
+    /// Only `count` will be called, so subgraphs need not be formed.
+    bool count_only = false;
   };
 
   struct Outcome {
@@ -30,10 +39,15 @@ class Planner {
     Replacements replacements;
     /// Empty unless reasons were asked for.
     IdMap<ScopeId, ScopeTrace> traces;
+    /// Only with costs.
+    std::optional<Estimate> estimate;
   };
 
   /// Selects and groups. No hook but the selectors' is called yet.
   Planner(const MirroredScopes& graph, CreateProperty& property, Settings settings);
+
+  /// How many subgraphs there are if the property refuses none.
+  [[nodiscard]] std::size_t count() &&;
 
   /// Offers each subgraph to the property until all are accepted or gone.
   [[nodiscard]] Outcome settle() &&;
@@ -43,6 +57,9 @@ class Planner {
     Selection selection;
     ValueCosts costs;
     std::optional<Draft> draft;
+    std::optional<Profit> profit;
+    /// The nodes that were taken on a supposition. Empty if there are none.
+    Colours supposed;
     /// The serial of each settled subgraph, kept at its first node.
     IdMap<NodeId, std::optional<std::uint32_t>> serial_at;
   };
@@ -55,10 +72,12 @@ class Planner {
 
   void select(ScopeId scope);
   void draft(ScopeId scope);
-  void admit(std::span<const Newcomers> newcomers);
+  [[nodiscard]] bool has_draft(ScopeId scope);
+  void admit(std::span<const ScopeId> scopes, std::uint32_t first = 0);
   [[nodiscard]] Layout settle(ScopeId scope);
   [[nodiscard]] bool negotiate(ScopeId scope, const Layout& layout);
   void complete_trace(ScopeId scope);
+  [[nodiscard]] std::optional<Estimate> estimate() const;
 
   const MirroredScopes& graph_;
   CreateProperty& property_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <cmath>
 #include <format>
 
 #include <fmt/format.h>
@@ -41,6 +42,17 @@ std::string readable_bytes(std::uint64_t bytes) {
   std::size_t prefix = 0;
   for (; amount >= 999.95; ++prefix) amount /= 1000;
   return fmt::format("{:.1f} {}B", amount, prefixes[prefix]);
+}
+
+std::string readable_time(double seconds) {
+  constexpr std::array units{"s", "ms", "us", "ns"};
+  std::size_t unit = 0;
+  for (; seconds != 0 && std::abs(seconds) < 0.9995 && unit + 1 < units.size(); ++unit) {
+    seconds *= 1000;
+  }
+  const double size = std::abs(seconds);
+  const int decimals = size == 0 || size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2;
+  return fmt::format("{:.{}f} {}", seconds, decimals, units[unit]);
 }
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {

@@ -14,6 +14,8 @@
 
 namespace dagcut {
 
+class CostModel;
+
 /// A named, ordered list of properties. Each sees the graph that the earlier ones made.
 ///
 /// Three attributes, on the backend or on a property, decide whether a property runs:
@@ -38,6 +40,8 @@ struct Backend {
   std::vector<std::string> operators{};
   /// Type inference for its custom operators.
   std::vector<TypeRule> type_rules{};
+  /// If set, its create properties offload only what pays.
+  std::shared_ptr<CostModel> costs{};
 
   /// Appends a property made from `arguments`.
   template <std::derived_from<Property> P = CreateProperty, class... Arguments>

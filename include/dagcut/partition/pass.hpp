@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "dagcut/partition/backend.hpp"
@@ -13,6 +14,11 @@
 #include "dagcut/partition/summary.hpp"
 
 namespace dagcut {
+
+/// The boolean option that moves the boundaries between subgraphs to where fewer bytes cross.
+/// The count stays the same. With several create properties, whose results depend on each other,
+/// the run is made both ways and the better is kept, so hooks see it more than once.
+inline constexpr std::string_view refine_option = "refine";
 
 struct PassOptions {
   /// Passed to each property's hooks.
@@ -47,6 +53,8 @@ struct Trace {
   Graph graph{};
   /// Empty for the bodies of offloaded nodes.
   IdMap<ScopeId, ScopeTrace> scopes{};
+  Grouping grouping = Grouping::each;
+  bool equal_devices = false;
 };
 
 struct Partition {
@@ -55,6 +63,8 @@ struct Partition {
   Summary summary{};
   /// One for each Plan, if reasons were asked for.
   std::vector<Trace> traces{};
+  /// The graph that the run began with, if reasons were asked for.
+  std::optional<Graph> source{};
 };
 
 /// Runs each backend's properties in order; earlier backends have priority.

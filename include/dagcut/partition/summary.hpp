@@ -4,9 +4,17 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 
 namespace dagcut {
+
+/// How long one run of the model takes by its backends' costs, in seconds.
+struct Estimate {
+  /// With everything on the host.
+  double before = 0;
+  double after = 0;
+};
 
 /// The figures of a run, over all its properties. Nodes in bodies count; constant nodes never do.
 struct Summary {
@@ -22,6 +30,8 @@ struct Summary {
   std::size_t unknown_sizes = 0;
   /// How many nodes of each operator stay on the host.
   std::map<std::string, std::size_t> host_operators{};
+  /// Only if a backend with costs made a plan.
+  std::optional<Estimate> estimate{};
 
   /// The mirror, selection and grouping.
   std::chrono::duration<double> plan_time{};

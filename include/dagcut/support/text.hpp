@@ -24,6 +24,9 @@ namespace dagcut {
 /// "512 B", "66.8 MB".
 [[nodiscard]] std::string readable_bytes(std::uint64_t bytes);
 
+/// "250 ns", "1.25 ms", "3.00 s".
+[[nodiscard]] std::string readable_time(double seconds);
+
 /// The edits that turn one name into the other, ignoring case. A swap of neighbours is one edit.
 /// Only the last 64 bytes of each name count, which bounds the cost.
 [[nodiscard]] std::size_t edit_distance(std::string_view a, std::string_view b);

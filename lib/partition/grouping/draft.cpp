@@ -1,11 +1,14 @@
 #include "partition/grouping/draft.hpp"
 
+#include <cmath>
 #include <utility>
 
 #include <fmt/format.h>
 
 #include "dagcut/support/text.hpp"
 
+#include "partition/cut/profit.hpp"
+#include "partition/cut/refine.hpp"
 #include "partition/grouping/capacity.hpp"
 #include "partition/grouping/node_sets.hpp"
 #include "partition/grouping/quotient.hpp"
@@ -15,16 +18,8 @@ namespace {
 
 bool has_capacity(const Limits& limits) { return limits.max_nodes || limits.max_weight_bytes; }
 
-/// `first`, then what `second` has outside of it.
-NodeSets concatenate(const NodeSets& first, const NodeSets& second) {
-  NodeSets both{.set_of = first.set_of, .count = first.count + second.count};
-  for (const NodeId node : both.set_of.keys()) {
-    if (both.set_of[node] == none<SubgraphId> && set_of(second, node) != none<SubgraphId>) {
-      both.set_of[node] = SubgraphId{first.count + index_of(second.set_of[node])};
-    }
-  }
-  close_gaps(both);
-  return both;
+std::string gain_or_loss(double saved) {
+  return (saved < 0 ? "lose " : "save ") + readable_time(std::abs(saved));
 }
 
 }  // namespace
@@ -39,6 +34,17 @@ Draft::Draft(const Mirror& mirror, const ValueCosts& costs, Offer offer, Groupin
       offer_(std::move(offer)) {
   if (has_capacity(limits)) drop_oversized_units();
   form(offer_, {});
+}
+
+Draft::Draft(const Mirror& mirror, const ValueCosts& costs, Offer offer, const Limits& limits,
+             CountOnly /*tag*/)
+    : mirror_(mirror),
+      costs_(costs),
+      limits_(limits),
+      trace_(nullptr),
+      grouping_(Grouping::fewest),
+      offer_(std::move(offer)) {
+  subgraphs_.count = lower_bound();
 }
 
 std::uint32_t Draft::lower_bound() {
@@ -60,6 +66,53 @@ void Draft::regroup(const NodeSets& settled) {
   form(rest, settled);
   tidy();
   lower_bound_.reset();
+}
+
+void Draft::keep_what_pays(const Profit& profit) {
+  const Colours chosen = profit.best_choice(offer_);
+  if (chosen == offer_.colours) return drop_unprofitable(profit);
+
+  ScopeTrace rivals_trace;
+  Draft rival = *this;
+  if (trace_ != nullptr) rival.trace_ = &rivals_trace;
+  for (const NodeId node : mirror_.nodes()) {
+    if (chosen[node] == offer_.colours[node]) continue;
+    rival.send_to_host(node, [&] {
+      const double saved = profit.prices().host[node] - profit.prices().device[node];
+      return Reason{ReasonKind::not_worth_it,
+                    fmt::format("it would {}{}", gain_or_loss(saved),
+                                saved < 0 ? " on the device" : ", but cost more in transfers")};
+    });
+  }
+  rival.tidy();
+  rival.form(rival.offer_, {});
+  rival.drop_unprofitable(profit);
+  drop_unprofitable(profit);
+  if (profit.saving(rival.subgraphs_) < profit.saving(subgraphs_)) return;
+
+  offer_ = std::move(rival.offer_);
+  subgraphs_ = std::move(rival.subgraphs_);
+  lower_bound_ = rival.lower_bound_;
+  if (trace_ == nullptr) return;
+  rivals_trace.reasons.merge(trace_->reasons);
+  *trace_ = std::move(rivals_trace);
+}
+
+void Draft::drop_unprofitable(const Profit& profit, std::uint32_t first) {
+  const auto losers = profit.losers(subgraphs_, first);
+  drop([&](SubgraphId subgraph) { return losers[subgraph].has_value(); },
+       [&](SubgraphId subgraph) {
+         return Reason{
+             ReasonKind::not_worth_it,
+             fmt::format("its subgraph would {}, and a launch takes {}",
+                         gain_or_loss(*losers[subgraph]), readable_time(profit.prices().launch))};
+       });
+}
+
+void Draft::refine(Ports ports) {
+  if (grouping_ == Grouping::each) return;
+  const bool connected = grouping_ == Grouping::connected;
+  dagcut::refine(mirror_, costs_, {offer_, limits_, connected, ports}, subgraphs_);
 }
 
 void Draft::drop_oversized_units() {

@@ -9,6 +9,8 @@
 
 namespace dagcut {
 
+class Profit;
+
 /// The subgraphs of one graph while they are being decided: grouped, held to the limits on size,
 /// and legal after every change. Like grouping, it needs no Graph.
 class Draft {
@@ -16,6 +18,11 @@ class Draft {
   /// Borrows `mirror`, `costs`, `limits`, and `trace` if that is not null. Linear time.
   Draft(const Mirror& mirror, const ValueCosts& costs, Offer offer, Grouping grouping,
         const Limits& limits, ScopeTrace* trace);
+
+  /// Under `fewest`, with one colour and no limit on size: `subgraphs()` has only its count.
+  struct CountOnly {};
+  Draft(const Mirror& mirror, const ValueCosts& costs, Offer offer, const Limits& limits,
+        CountOnly /*tag*/);
 
   [[nodiscard]] const NodeSets& subgraphs() const noexcept { return subgraphs_; }
   [[nodiscard]] const Offer& offer() const noexcept { return offer_; }
@@ -48,6 +55,15 @@ class Draft {
 
   /// Groups anew all that is on offer outside `settled`. Those stay as they are, and come first.
   void regroup(const NodeSets& settled);
+
+  /// Keeps the minimum cut or all that is on offer, whichever saves more once the subgraphs that
+  /// do not earn their launch are gone.
+  void keep_what_pays(const Profit& profit);
+  /// Sends to the host the subgraphs from `first` on that do not earn their launch.
+  void drop_unprofitable(const Profit& profit, std::uint32_t first = 0);
+
+  /// Moves units between the subgraphs so that fewer bytes cross.
+  void refine(Ports ports);
 
  private:
   void drop_oversized_units();

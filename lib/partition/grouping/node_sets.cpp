@@ -41,6 +41,17 @@ void close_gaps(NodeSets& sets) {
   }
 }
 
+NodeSets concatenate(const NodeSets& first, const NodeSets& second) {
+  NodeSets both{.set_of = first.set_of, .count = first.count + second.count};
+  for (const NodeId node : both.set_of.keys()) {
+    if (both.set_of[node] == none<SubgraphId> && set_of(second, node) != none<SubgraphId>) {
+      both.set_of[node] = SubgraphId{first.count + index_of(second.set_of[node])};
+    }
+  }
+  close_gaps(both);
+  return both;
+}
+
 Colours colour_each(const NodeSets& sets) {
   static_assert(Colour{index_of(none<SubgraphId>) + 1} == Colour::host);
   Colours colours(sets.set_of.size());

@@ -49,6 +49,9 @@ class DisjointSets {
 /// Closes the gaps in the numbering that emptied sets have left. The order of the sets stays.
 void close_gaps(NodeSets& sets);
 
+/// `first`, then what `second` has outside of it.
+[[nodiscard]] NodeSets concatenate(const NodeSets& first, const NodeSets& second);
+
 /// How many nodes each set has.
 [[nodiscard]] IdMap<SubgraphId, std::uint32_t> sizes_of(const NodeSets& sets);
 
