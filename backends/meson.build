@@ -17,6 +17,7 @@ if toml.found()
   features += '-DDAGCUT_HAS_TOML'
   sources += files(
     'file/conditions.cpp',
+    'file/costs.cpp',
     'file/file.cpp',
     'file/setting.cpp',
     'file/toml.cpp',

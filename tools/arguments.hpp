@@ -27,6 +27,9 @@ struct Arguments {
   Text output;
   Text plan;
   Text split;
+  Text report;
+  Text node;
+  Texts apart;
   bool json = false;
 
   Text format;

@@ -4,7 +4,9 @@
 
 #include <fmt/format.h>
 
+#include "dagcut/analysis/report.hpp"
 #include "dagcut/formats/metadata.hpp"
+#include "dagcut/job/explain.hpp"
 #include "dagcut/job/job.hpp"
 #include "dagcut/job/overview.hpp"
 #include "dagcut/partition/apply.hpp"
@@ -33,15 +35,65 @@ void keep_safe(const std::string& input, const Text& output, std::string_view fl
   }
 }
 
+/// What the report needs. Its name is checked before any work is done.
+Detail detail_of_report(const Arguments& arguments) {
+  keep_safe(arguments.model, arguments.report, "--report");
+  try {
+    return arguments.report.transform(detail_for_report).value_or(Detail::reasons);
+  } catch (const Error& error) {
+    throw UsageError(error.what(), std::string(error.help()));
+  }
+}
+
+void add_report(const Explanation& explanation, const Arguments& arguments, Outputs& outputs) {
+  const std::string title = std::filesystem::path(arguments.model).filename().string();
+  write_report(explanation, title, *arguments.report, outputs);
+}
+
+std::string answer(const Explanation& explanation, const Arguments& arguments) {
+  const auto show = [&](const auto&... subject) {
+    return arguments.json ? to_json(explanation, subject...) : to_text(explanation, subject...);
+  };
+  if (arguments.node) return show(find_nodes(explanation, *arguments.node));
+  if (arguments.apart.empty()) return show();
+  const NodeIndex first = find_node(explanation, arguments.apart.at(0));
+  return show(why_apart(explanation, first, find_node(explanation, arguments.apart.at(1))));
+}
+
 }  // namespace
 
 std::string run_partition(const Arguments& arguments) {
   keep_safe(arguments.model, arguments.plan, "--plan");
-  Outcome outcome = partition_model(model_file(arguments.model), choice_of(arguments));
+  const Detail detail = detail_of_report(arguments);
+  const ModelSource model = model_file(arguments.model);
+  Choice choice = choice_of(arguments);
+  choice.pass.explain = arguments.report.has_value();
+  Outcome outcome = partition_model(model, choice);
   Outputs outputs;
+  if (arguments.report) {
+    add_report(explain_outcome(model, choice, outcome, detail), arguments, outputs);
+  }
   save(outcome, {.model = arguments.output, .plan = arguments.plan, .split = arguments.split},
        outputs);
   return shown(outcome, arguments);
+}
+
+std::string run_explain(const Arguments& arguments) {
+  const Detail for_report = detail_of_report(arguments);
+  const bool has_question = arguments.node || !arguments.apart.empty();
+  const ModelSource model = model_file(arguments.model);
+  const Explanation explanation =
+      explain_model(model, choice_of(arguments), has_question ? for_report : Detail::advice);
+  std::string text;
+  try {
+    text = answer(explanation, arguments);
+  } catch (const Error& error) {
+    throw error.at(model.name);
+  }
+  Outputs outputs;
+  if (arguments.report) add_report(explanation, arguments, outputs);
+  outputs.commit();
+  return text;
 }
 
 std::string run_apply(const Arguments& arguments) {

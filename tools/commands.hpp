@@ -10,6 +10,7 @@ namespace dagcut::tool {
 using Action = std::string (*)(const Arguments&);
 
 std::string run_partition(const Arguments& arguments);
+std::string run_explain(const Arguments& arguments);
 std::string run_apply(const Arguments& arguments);
 std::string run_inline(const Arguments& arguments);
 std::string run_convert(const Arguments& arguments);

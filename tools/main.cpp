@@ -28,7 +28,7 @@ class Command {
 
   /// A flag or positional argument that takes one value.
   template <class T>
-  Command& value(const std::string& names, T Arguments::* field, const std::string& form,
+  Command& value(const std::string& names, T Arguments::*field, const std::string& form,
                  const std::string& help) {
     // Without the last call, a flag that may be repeated would swallow the model's name.
     last_ = app_->add_option(names, arguments_->*field, help)->type_name(form)->group(group_);
@@ -36,7 +36,7 @@ class Command {
     return *this;
   }
 
-  Command& flag(const std::string& name, bool Arguments::* field, const std::string& help) {
+  Command& flag(const std::string& name, bool Arguments::*field, const std::string& help) {
     last_ = app_->add_flag(name, arguments_->*field, help)->group(group_);
     return *this;
   }
@@ -63,6 +63,18 @@ class Command {
   }
   Command& output() { return value("-o,--output", &Arguments::output, "OUT", "Write the model"); }
   Command& json() { return flag("--json", &Arguments::json, "Print one JSON object"); }
+
+  Command& report() {
+    return value("--report", &Arguments::report, "R.html|R.dot",
+                 "Write a page, or a Graphviz file");
+  }
+
+  Command& questions() {
+    CLI::Option* node = value("--node", &Arguments::node, "NAME", "Where it went, and why").last_;
+    value("--apart", &Arguments::apart, "NAME", "What keeps two nodes apart");
+    last_->type_size(2)->expected(1)->type_name("NAME NAME")->excludes(node);
+    return *this;
+  }
 
   Command& backends() {
     return value("--backend", &Arguments::backends, "BACKEND",
@@ -123,6 +135,13 @@ class CommandLine {
         .output()
         .value("--plan", &Arguments::plan, "PLAN.json", "Write the plan, for `dagcut apply`")
         .split()
+        .report()
+        .json()
+        .choice();
+    add("explain", run_explain, "Say why a model is cut as it is, and what would help")
+        .model()
+        .questions()
+        .report()
         .json()
         .choice();
     add("apply", run_apply, "Partition a model as a saved plan says")

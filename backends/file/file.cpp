@@ -13,6 +13,7 @@
 #include "dagcut/support/text.hpp"
 
 #include "conditions.hpp"
+#include "costs.hpp"
 #include "setting.hpp"
 
 namespace dagcut {
@@ -220,7 +221,7 @@ Backend read_backend(const Setting& top) {
   }
   top.allow_only({"version", "name", "description", "grouping", "ports", "enable", "device",
                   "inference_only", "ops", "except_ops", "defaults", "op", "pattern", "quantised",
-                  "limits", "type_rule"});
+                  "limits", "costs", "type_rule"});
   Backend backend{.name = top.at("name").string()};
   blaming(top.at("name"), [&] { validate(backend); });
 
@@ -238,6 +239,7 @@ Backend read_backend(const Setting& top) {
       constexpr std::array<std::string_view, 2> names{"per_value", "per_use"};
       property.ports = entry.choice(names) == 0 ? Ports::per_value : Ports::per_use;
     }
+    if (entry.key == "costs") backend.costs = cost_model(read_costs(entry));
     if (entry.key == "type_rule") backend.type_rules = entry.each(read_type_rule);
     if (entry.key == "limits") {
       property.limits = read_limits(entry);

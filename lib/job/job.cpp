@@ -1,9 +1,11 @@
 #include "dagcut/job/job.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include <fmt/format.h>
 
+#include "dagcut/analysis/costs.hpp"
 #include "dagcut/formats/split.hpp"
 #include "dagcut/graph/scopes.hpp"
 #include "dagcut/selectors/quantised.hpp"
@@ -76,18 +78,27 @@ Graph load_model(const ModelSource& model, const Choice& choice) {
   ReadOptions options = with_type_rules(choice);
   options.preparation = preparation_for(choice);
   Graph graph = model.read(options);
-  if (options.warn) warn_of_unknown_operators(graph, options);
+  if (!options.warn) return graph;
+  warn_of_unknown_operators(graph, options);
+  const auto has_costs = [](const Backend& backend) { return backend.costs != nullptr; };
+  if (choice.pass.options.has(profile_option) && std::ranges::none_of(choice.backends, has_costs)) {
+    options.warn("no backend has costs, so the profile is not used; add [costs] to a backend file");
+  }
   return graph;
 }
 
 Outcome partition_model(const ModelSource& model, const Choice& choice) {
   const auto start = Clock::now();
-  const Graph graph = load_model(model, choice);
+  std::vector<std::string> functions;
+  Choice noting = choice;
+  noting.read.note_function = [&](std::string_view name) { functions.emplace_back(name); };
+  const Graph graph = load_model(model, noting);
   const auto load_time = Clock::now() - start;
   Outcome outcome{
       .partition = naming(model, [&] { return partition(graph, choice.backends, choice.pass); }),
       .preparation = preparation_for(choice),
       .options = choice.pass.options,
+      .functions = std::move(functions),
       .load_time = load_time};
   const std::vector<Stage>& stages = outcome.partition.stages;
   if (const auto* plan = stages.empty() ? nullptr : std::get_if<Plan>(&stages.front())) {

@@ -2,6 +2,7 @@ sources += files('load_backend.cpp')
 
 if has_archive
   sources += files(
+    'explain.cpp',
     'job.cpp',
     'overview.cpp',
     'plan_file.cpp',

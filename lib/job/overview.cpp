@@ -7,9 +7,12 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "dagcut/analysis/costs.hpp"
 #include "dagcut/archive/json_writer.hpp"
 #include "dagcut/graph/scopes.hpp"
 #include "dagcut/support/text.hpp"
+
+#include "analysis/json.hpp"
 
 namespace dagcut {
 namespace {
@@ -45,20 +48,8 @@ std::string listed(const std::vector<ModelInfo::Port>& ports) {
   return abridged(std::move(entries), fmt::format("\n{:13}", ""));
 }
 
-/// The flags that would give sizes to the model's inputs.
 std::string way_to_fix_sizes(const Graph& graph) {
-  std::set<std::string> symbols;
-  bool has_unnamed = false;
-  for (const ValueId input : graph.inputs()) {
-    const Type& type = graph.type(input);
-    has_unnamed = has_unnamed || (type.is_tensor() && !type.shape);
-    for (const Dim& dim : type.shape.value_or(Shape{})) {
-      if (!dim.symbol.empty()) symbols.insert("--dim " + printable(dim.symbol) + "=N");
-      has_unnamed = has_unnamed || (!dim.size && dim.symbol.empty());
-    }
-  }
-  std::vector<std::string> flags(symbols.begin(), symbols.end());
-  if (has_unnamed) flags.emplace_back("--shape INPUT=1x3x224x224");
+  std::vector<std::string> flags = flags_to_fix_sizes(graph);
   return flags.empty() ? "" : "; give " + abridged(std::move(flags), " ");
 }
 
@@ -167,6 +158,11 @@ std::string to_text(const Outcome& outcome) {
                                 counted(summary.unknown_sizes, "value"),
                                 way_to_fix_sizes(outcome.partition.graph)));
   }
+  if (summary.estimate) {
+    text += row("Estimate", fmt::format("{} a run, against {} on the host alone",
+                                        readable_time(summary.estimate->after),
+                                        readable_time(summary.estimate->before)));
+  }
   if (outcome.split_quantised_units > 0) {
     text += row("Quantised", counted(outcome.split_quantised_units, "operator") +
                                  " split from QuantizeLinear or DequantizeLinear nodes");
@@ -182,10 +178,8 @@ std::string to_text(const Outcome& outcome) {
 std::string to_json(const Outcome& outcome) {
   const Summary& summary = outcome.partition.summary;
   JsonWriter json;
-  json.begin_object().member("nodes", summary.nodes).member("offloaded", summary.offloaded);
-  json.member("adjusted", summary.adjusted).member("subgraphs", summary.subgraphs);
-  json.member("lower_bound", summary.lower_bound).member("boundary_bytes", summary.boundary_bytes);
-  json.member("unknown_sizes", summary.unknown_sizes);
+  write_figures(json.begin_object(), summary);
+  json.member("adjusted", summary.adjusted);
   json.member("split_quantised_units", outcome.split_quantised_units);
   write_counts(json, "host_operators", summary.host_operators);
   json.key("seconds").begin_object().member("load", outcome.load_time.count());

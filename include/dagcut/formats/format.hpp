@@ -43,6 +43,8 @@ struct ReadOptions {
   std::function<void(std::string_view)> warn{};
   /// The name of the file's format. If empty, the file's name and contents decide.
   std::string format{};
+  /// When functions are inlined, told the name of each that is called, whether it stays or not.
+  std::function<void(std::string_view)> note_function{};
 };
 
 /// One kind of model file. Its errors need not name the file: `read_graph` and `write_graph` do.

@@ -39,6 +39,8 @@ struct Outcome {
   /// With the stages, these two repeat the run.
   Preparation preparation{};
   Attributes options{};
+  /// The model's own functions that it calls, in order of first call.
+  std::vector<std::string> functions{};
   /// How many operators the first plan separates from some of their quantisation nodes.
   std::size_t split_quantised_units = 0;
   std::chrono::duration<double> load_time{};

@@ -49,4 +49,10 @@ inline constexpr std::size_t function_depth = 64;
 /// Functions in one ONNX model. The onnx library refuses more.
 inline constexpr std::size_t onnx_functions = 10'000;
 
+/// How far advice searches; it refuses nothing. Inlined functions tried, and trials of operators
+/// in combination: as many as fit in this many nodes, but at least a sixteenth of the most.
+inline constexpr std::size_t advised_functions = 32;
+inline constexpr std::size_t combination_trials = 256;
+inline constexpr std::size_t combination_nodes = 1'500'000;
+
 }  // namespace dagcut::limits

@@ -269,6 +269,8 @@ void Functions::append(NodeProto& node, GraphProto& graph, const ReadOptions& op
   Function* function = callee(node);
   if (function != nullptr && !function->inlines) {
     function->inlines = can_inline(*function->proto, options);
+    if (options.note_function && !is_fused_domain(node.domain()))
+      options.note_function(node.op_type());
   }
   if (function == nullptr || !*function->inlines) {
     if (plain_domain(node.domain()).empty()) {

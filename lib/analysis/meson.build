@@ -1,0 +1,12 @@
+sources += files(
+  'accounts.cpp',
+  'advice.cpp',
+  'costs.cpp',
+  'effort.cpp',
+  'explanation.cpp',
+  'json.cpp',
+  'paths.cpp',
+  'text.cpp',
+  'report/dot.cpp',
+  'report/html.cpp',
+)
