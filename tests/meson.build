@@ -28,6 +28,7 @@ suites = {}
 subdir('graph')
 subdir('partition')
 subdir('selectors')
+subdir('runtime')
 subdir('onnx')
 subdir('formats')
 

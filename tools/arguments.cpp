@@ -10,6 +10,7 @@
 
 #include <fmt/format.h>
 
+#include "dagcut/analysis/check_backend.hpp"
 #include "dagcut/backends/op_set.hpp"
 #include "dagcut/job/job.hpp"
 #include "dagcut/job/load_backend.hpp"
@@ -118,6 +119,15 @@ Limits limits_of(const Arguments& arguments) {
   return limits;
 }
 
+Attributes options_of(const Arguments& arguments) {
+  Attributes options;
+  for (const std::string& text : arguments.options) {
+    const auto [key, value] = Value{"--option", text, "KEY=VALUE"}.sides(text.find('='));
+    options.set(key, parse_attribute_value(value));
+  }
+  return options;
+}
+
 }  // namespace
 
 Choice choice_of(const Arguments& arguments) {
@@ -129,16 +139,20 @@ Choice choice_of(const Arguments& arguments) {
   choice.pass.grouping = arguments.grouping.and_then(grouping_named);
   choice.pass.limits = limits_of(arguments);
   choice.pass.require_all = arguments.require_all;
-  for (const std::string& text : arguments.options) {
-    const auto [key, value] = Value{"--option", text, "KEY=VALUE"}.sides(text.find('='));
-    choice.pass.options.set(key, parse_attribute_value(value));
-  }
+  choice.pass.options = options_of(arguments);
   if (!arguments.ops.empty()) choice.backends.push_back(only_operators(names_in(arguments.ops)));
   if (!arguments.except_ops.empty()) {
     choice.backends.push_back(all_operators_except(names_in(arguments.except_ops)));
   }
   for (const std::string& name : arguments.backends) choice.backends.push_back(load_backend(name));
   return choice;
+}
+
+CheckOptions check_options_of(const Arguments& arguments) {
+  CheckOptions check{.options = options_of(arguments)};
+  check.seed = count_of("--seed", arguments.seed, 0).value_or(check.seed);
+  check.random_graphs = count_of("--graphs", arguments.graphs, 0).value_or(check.random_graphs);
+  return check;
 }
 
 }  // namespace dagcut::tool

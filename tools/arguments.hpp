@@ -7,8 +7,9 @@
 #include "dagcut/support/error.hpp"
 
 namespace dagcut {
+struct CheckOptions;
 struct Choice;
-}
+}  // namespace dagcut
 
 namespace dagcut::tool {
 
@@ -53,9 +54,16 @@ struct Arguments {
   Text max_weight_bytes;
   Texts pinned;
   bool require_all = false;
+
+  std::string backend;
+  Text seed;
+  Text graphs;
 };
 
 /// Throws UsageError for a malformed value, and Error for a backend that cannot be loaded.
 [[nodiscard]] Choice choice_of(const Arguments& arguments);
+
+/// Throws UsageError for a malformed value.
+[[nodiscard]] CheckOptions check_options_of(const Arguments& arguments);
 
 }  // namespace dagcut::tool

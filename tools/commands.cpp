@@ -4,10 +4,12 @@
 
 #include <fmt/format.h>
 
+#include "dagcut/analysis/check_backend.hpp"
 #include "dagcut/analysis/report.hpp"
 #include "dagcut/formats/metadata.hpp"
 #include "dagcut/job/explain.hpp"
 #include "dagcut/job/job.hpp"
+#include "dagcut/job/load_backend.hpp"
 #include "dagcut/job/overview.hpp"
 #include "dagcut/partition/apply.hpp"
 #include "dagcut/partition/registry.hpp"
@@ -139,6 +141,20 @@ std::string run_backends(const Arguments& /*arguments*/) {
     text += fmt::format("{:<12} {}\n", name, printable(make_backend(name).description));
   }
   return text;
+}
+
+std::string run_check_backend(const Arguments& arguments) {
+  const BackendCheck check =
+      check_backend([&] { return load_backend(arguments.backend); }, check_options_of(arguments));
+  if (check.passed()) return to_text(check);
+  fmt::print("{}", to_text(check));
+  if (!check.faults.empty()) {
+    throw Error(fmt::format("backend {} has {}", in_quotes(check.backend),
+                            counted(check.faults.size(), "fault")));
+  }
+  throw Error(
+      fmt::format("backend {} took no node, so nothing was checked", in_quotes(check.backend)),
+      "list its operators in the backend, and pass any --option that it needs");
 }
 
 }  // namespace dagcut::tool

@@ -16,5 +16,6 @@ std::string run_inline(const Arguments& arguments);
 std::string run_convert(const Arguments& arguments);
 std::string run_info(const Arguments& arguments);
 std::string run_backends(const Arguments& arguments);
+std::string run_check_backend(const Arguments& arguments);
 
 }  // namespace dagcut::tool

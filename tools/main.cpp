@@ -28,7 +28,7 @@ class Command {
 
   /// A flag or positional argument that takes one value.
   template <class T>
-  Command& value(const std::string& names, T Arguments::*field, const std::string& form,
+  Command& value(const std::string& names, T Arguments::* field, const std::string& form,
                  const std::string& help) {
     // Without the last call, a flag that may be repeated would swallow the model's name.
     last_ = app_->add_option(names, arguments_->*field, help)->type_name(form)->group(group_);
@@ -36,7 +36,7 @@ class Command {
     return *this;
   }
 
-  Command& flag(const std::string& name, bool Arguments::*field, const std::string& help) {
+  Command& flag(const std::string& name, bool Arguments::* field, const std::string& help) {
     last_ = app_->add_flag(name, arguments_->*field, help)->group(group_);
     return *this;
   }
@@ -81,6 +81,10 @@ class Command {
                  "A name or FILE.toml; repeat for several, in order of priority");
   }
 
+  Command& options() {
+    return value("--option", &Arguments::options, "KEY=VALUE", "An option for the backends");
+  }
+
   Command& shapes() {
     return group("SHAPES")
         .value("--dim", &Arguments::dims, "NAME=N", "Fix a symbolic dimension of the inputs")
@@ -113,8 +117,7 @@ class Command {
     });
     value("--grouping", &Arguments::grouping, "fewest|connected|each", "How nodes form subgraphs");
     last_->check(CLI::IsMember({"fewest", "connected", "each"}).description(""));
-    value("--option", &Arguments::options, "KEY=VALUE", "An option for the backends");
-    return shapes().limits();
+    return options().shapes().limits();
   }
 
  private:
@@ -170,6 +173,12 @@ class CommandLine {
         .json()
         .shapes();
     add("backends", run_backends, "List the built-in backends");
+    add("check-backend", run_check_backend, "Look for a backend's faults on generated graphs")
+        .value("BACKEND", &Arguments::backend, "", "A name, a backend file or a plugin")
+        .required()
+        .options()
+        .value("--seed", &Arguments::seed, "N", "Another set of graphs")
+        .value("--graphs", &Arguments::graphs, "N", "How many random graphs");
   }
 
   /// Returns what to print.

@@ -10,3 +10,5 @@ sources += files(
   'report/dot.cpp',
   'report/html.cpp',
 )
+
+subdir('check')

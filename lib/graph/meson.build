@@ -5,6 +5,7 @@ core_sources += files(
   'fingerprint.cpp',
   'graph.cpp',
   'mirror.cpp',
+  'print.cpp',
   'rewriter.cpp',
   'scopes.cpp',
   'tensor.cpp',

@@ -2,6 +2,7 @@
 benchmark_programs = {
   'core': dagcut_core_dep,
   'floor': [],
+  'plugin': dagcut_dep,
 }
 
 if toml.found()
@@ -16,4 +17,20 @@ programs = []
 foreach name, dependencies : benchmark_programs
   programs += executable(name, name + '.cpp', dependencies: dependencies, build_by_default: false)
 endforeach
+programs += shared_module(
+  'twins_in_c',
+  'twins.c',
+  name_prefix: '',
+  include_directories: public_headers,
+  build_by_default: false,
+)
+programs += shared_module(
+  'twins_in_cpp',
+  'twins.cpp',
+  name_prefix: '',
+  dependencies: dagcut_core_dep,
+  gnu_symbol_visibility: 'hidden',
+  link_args: export_c_only,
+  build_by_default: false,
+)
 alias_target('benchmarks', programs)

@@ -161,3 +161,12 @@ def test_a_c99_program_can_use_every_header_and_the_library(headers, tmp_path):
 
     assert release == run(BUILD / "tools/dagcut", "--version").strip()
     assert message == "the program is for interface version 7, and this dagcut has version 1"
+
+
+def test_check_backend_finds_a_missing_reset_as_the_manual_shows(dagcut, plugin):
+    forgetful = plugin(EXAMPLE.replace("*(Chain*)state = (Chain){};", "(void)state;"))
+
+    result = dagcut("check-backend", forgetful, status=1)
+
+    assert "error: backend 'vpu' has 1 fault" in result.stderr
+    assert result.stdout in (ROOT / "docs/check-backend.md").read_text()

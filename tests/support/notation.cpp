@@ -6,7 +6,6 @@
 #include <utility>
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include "dagcut/graph/builder.hpp"
 #include "dagcut/graph/scopes.hpp"
@@ -170,24 +169,6 @@ class Parser {
   const std::map<std::string, Tensor>& tensors_;
 };
 
-std::string print_node(const Graph& graph, NodeId id) {
-  const Operator& op = graph.op(id);
-  std::string text = names(graph, graph.outputs(id)) + " = ";
-  if (graph.traits(id).fused) {
-    text += '[' + print_graph(graph.fused_body(id)) + ']';
-  } else {
-    text += op.domain.empty() ? op.name : op.domain + '.' + op.name;
-  }
-  std::vector<std::string> attributes;
-  for (const auto& [name, held] : graph.attributes(id)) {
-    attributes.push_back(name + '=' + to_string(held));
-  }
-  if (!attributes.empty()) text += fmt::format("<{}>", fmt::join(attributes, ", "));
-  text += '(' + names(graph, graph.inputs(id)) + ')';
-  for (const Body& body : graph.bodies(id)) text += '{' + print_graph(body.graph) + '}';
-  return text;
-}
-
 template <class Ids>
 auto find_named(const Graph& graph, const Ids& all, std::string_view name) {
   for (const auto id : all) {
@@ -205,12 +186,6 @@ Graph parse_graph(std::string_view text, const std::map<std::string, Type>& type
   parser.statements(top);
   parser.expect_end();
   return std::move(top.builder).finish();
-}
-
-std::string print_graph(const Graph& graph) {
-  std::string text;
-  for (const NodeId id : graph.nodes()) text += print_node(graph, id) + "; ";
-  return text + "outputs: " + names(graph, graph.outputs());
 }
 
 NodeId node(const Graph& graph, std::string_view name) {

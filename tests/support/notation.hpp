@@ -5,11 +5,12 @@
 #include <string_view>
 #include <vector>
 
-#include "dagcut/graph/graph.hpp"
+#include "dagcut/graph/print.hpp"
 
 namespace dagcut::testing {
 
-/// Builds a graph from a line such as `a = Relu(x); b, c = Split<axis=1>(a, "", w); outputs: c`.
+/// Builds a graph from a line such as `a = Relu(x); b, c = Split<axis=1>(a, "", w); outputs: c`,
+/// which is what `print_graph` writes.
 ///
 /// - A node is named after its first output. `""` is an omitted input or output.
 /// - A name that nothing produces is a weight if it starts with `w`, and otherwise an input.
@@ -23,24 +24,9 @@ namespace dagcut::testing {
                                 const std::map<std::string, Type>& types = {},
                                 const std::map<std::string, Tensor>& tensors = {});
 
-/// The graph in the same notation. A fused node shows as `[its body](inputs)`.
-[[nodiscard]] std::string print_graph(const Graph& graph);
-
 /// Throw if there is none of that name.
 [[nodiscard]] NodeId node(const Graph& graph, std::string_view name);
 [[nodiscard]] ValueId value(const Graph& graph, std::string_view name);
-
-/// The names of nodes or values, joined by ", ".
-template <class Ids>
-[[nodiscard]] std::string names(const Graph& graph, const Ids& list) {
-  std::string text;
-  for (bool first = true; const auto id : list) {
-    if (!std::exchange(first, false)) text += ", ";
-    const bool named = id != none<std::remove_cv_t<decltype(id)>> && !graph.name(id).empty();
-    text += named ? graph.name(id) : "\"\"";
-  }
-  return text;
-}
 
 /// Each fused node as `{a, b}: (x, w) -> (b)`, in running order, then those in bodies.
 [[nodiscard]] std::vector<std::string> subgraphs(const Graph& graph);
