@@ -72,8 +72,13 @@ bool Matcher::admits(std::size_t position, NodeView node) {
   if (!facts.is_in(step.operators) || std::ranges::contains(matched, node.id())) return false;
   if (referee_ == nullptr) return true;
   if (!referee_->is_available(node, (*view_)[nodes_[0]])) return false;
-  // Every step that reads this one is matched already, so any other reader is outside.
-  if (position > 0 && !step.may_escape && escaping(node, matched)) return false;
+  // Every step that reads this one is matched already, so any other reader is outside. A sole
+  // reader is the step that led here.
+  const Outline& outline = (*outlines_)[node.id()];
+  const bool is_enclosed =
+      position == 0 || step.may_escape ||
+      (outline.first_reader == outline.last_reader && outline.last_reader != none<NodeId>);
+  if (!is_enclosed && escaping(node, matched)) return false;
   return (facts.constraints->empty() && step.constraints.empty()) ||
          failed_constraint(node, step) == nullptr;
 }

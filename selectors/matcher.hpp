@@ -27,7 +27,8 @@ class Matcher {
     ~Referee() = default;
   };
 
-  explicit Matcher(OperatorTable& operators) : operators_(&operators) {}
+  Matcher(OperatorTable& operators, const Outlines& outlines)
+      : operators_(&operators), outlines_(&outlines) {}
 
   /// The node for each of the variant's steps, which last until the next call; empty if it does not
   /// end at `root`. Without a referee only operators and wiring count: not constraints, nor
@@ -47,6 +48,7 @@ class Matcher {
   bool bind(const Link& link, ValueId value);
 
   OperatorTable* operators_;
+  const Outlines* outlines_;
 
   const GraphView* view_ = nullptr;
   const Referee* referee_ = nullptr;

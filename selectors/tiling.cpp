@@ -18,12 +18,13 @@ VariantId after(VariantId variant) { return id_at<VariantId>(index_of(variant) +
 Tiling::Tiling(std::shared_ptr<const Rulebook> rules, const GraphView& view)
     : rules_(std::move(rules)),
       operators_(*rules_, view.graph()),
-      index_(operators_),
-      matcher_(operators_),
+      outlines_(rules_->variants().empty() ? Outlines{} : outline(view)),
+      index_(operators_, outlines_),
+      matcher_(operators_, outlines_),
       tile_at_(view.graph().node_count(), none<TileId>),
       waiting_(rules_->variants().size()) {
   if (!rules_->quantised().empty()) find_units(view);
-  if (!rules_->variants().empty()) lay_matches(view, view.graph().nodes());
+  lay_matches(view, view.graph().nodes());
   lay_units(view);
 }
 
@@ -109,6 +110,7 @@ void Tiling::lay_units(const GraphView& view) {
 /// turn first. By then most roots are inside a match, and are never matched themselves.
 template <class Roots>
 void Tiling::lay_matches(const GraphView& view, const Roots& roots) {
+  if (waiting_.empty()) return;
   const auto enqueue = [&](NodeId root, VariantId first) {
     const VariantId variant = index_.best_at(view[root], first, &tile_at_);
     if (variant != none<VariantId>) waiting_[variant].push_back(root);

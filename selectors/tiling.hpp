@@ -62,6 +62,8 @@ class Tiling final : Matcher::Referee {
 
   std::shared_ptr<const Rulebook> rules_;
   OperatorTable operators_;
+  /// Empty without patterns.
+  Outlines outlines_;
   VariantIndex index_;
   Matcher matcher_;
 

@@ -12,6 +12,18 @@ enum class TileId : std::uint32_t {};
 /// `none` for a node that is in no tile.
 using Tiles = IdMap<NodeId, TileId>;
 
+/// What a search asks of most nodes, gathered from five arrays: roots are visited variant by
+/// variant, far apart, so each array would be a cache miss.
+struct Outline {
+  OpId op{};
+  /// Over all its results. The last is `none` if one of them is a graph output.
+  NodeId first_reader = none<NodeId>;
+  NodeId last_reader{};
+};
+using Outlines = IdMap<NodeId, Outline>;
+
+[[nodiscard]] Outlines outline(const GraphView& view);
+
 /// The search for a match that ends at `root` is past `limits::match_attempts`.
 struct SearchTooLong : Error {
   explicit SearchTooLong(NodeView root);
@@ -22,7 +34,7 @@ struct SearchTooLong : Error {
 /// the variants' spines. Its states are made as the graph calls for them.
 class VariantIndex {
  public:
-  explicit VariantIndex(OperatorTable& operators);
+  VariantIndex(OperatorTable& operators, const Outlines& outlines);
 
   /// The best variant, from `first` on, that could end at `root` and avoid `tiles`; `none` if
   /// there is none. Without `tiles` only operators and wiring count. Throws SearchTooLong.
@@ -31,10 +43,10 @@ class VariantIndex {
  private:
   enum class StateId : std::uint32_t { dead, start };
 
-  /// Who reads the value through which a path reaches a node.
+  /// Who reads the results of a node that a path reaches.
   enum class Readers : std::uint8_t {
-    path_first,   ///< The node before on the path is the first, and none comes after the root.
-    before_root,  ///< Another is the first, but none comes after the root.
+    on_path,      ///< The first and the last of them are on the path.
+    before_root,  ///< One is not, but none comes after the root.
     after_root,   ///< It escapes any match.
   };
   static constexpr std::size_t reader_kinds = 3;
@@ -53,6 +65,7 @@ class VariantIndex {
   StateId add_state(StateId from, NodeView node, Readers readers, std::size_t symbol);
 
   OperatorTable* operators_;
+  const Outlines* outlines_;
   IdMap<StateId, State> states_;
 };
 
