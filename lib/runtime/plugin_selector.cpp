@@ -74,7 +74,8 @@ class alignas(std::max_align_t) PluginSelector final : public Selector {
   }
 
  private:
-  bool ask(std::string_view name, auto question, NodeView node, auto... other) {
+  /// Inlined, with all that it calls, as it runs once a node.
+  [[gnu::flatten]] bool ask(std::string_view name, auto question, NodeView node, auto... other) {
     const LentView& view = LentView::of(node.scope(), owner_);
     return view.call(name, question, state(), &view, index_of(node.id()), other...) != DAGCUT_NO;
   }

@@ -87,7 +87,7 @@ class LentView : public DagcutView, public Faults {
   std::vector<DagcutNode> region;
 
  private:
-  LentView(const GraphView& scope, const OpenProperty& owner);
+  [[gnu::noinline]] LentView(const GraphView& scope, const OpenProperty& owner);
 
   std::shared_ptr<OpenBackend> backend_;  // So that it is closed after the slots are released.
   const GraphView* scope_;

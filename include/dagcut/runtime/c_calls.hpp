@@ -21,7 +21,7 @@ namespace dagcut::c {
 /// Runs `work` for a C caller, and turns whatever it throws into a status. If `work` returns a
 /// bool, so does this.
 template <class Work>
-DagcutStatus guarded(DagcutError* error, const Work& work) noexcept {
+[[gnu::always_inline]] inline DagcutStatus guarded(DagcutError* error, const Work& work) noexcept {
   try {
     if constexpr (std::is_void_v<std::invoke_result_t<Work>>) {
       work();
@@ -55,7 +55,8 @@ DagcutStatus guarded(DagcutError* error, const Work& work) noexcept {
 
 /// The reverse of `guarded`: calls `function(arguments..., &error)`, and throws if it fails.
 template <class Function, class... Arguments>
-DagcutStatus call(std::string_view callee, Function function, Arguments... arguments) {
+[[gnu::always_inline]] inline DagcutStatus call(std::string_view callee, const Function& function,
+                                                Arguments... arguments) {
   DagcutError error;  // Not cleared as a whole: this runs once a node.
   error.message[0] = error.help[0] = '\0';
   const DagcutStatus status = function(arguments..., &error);

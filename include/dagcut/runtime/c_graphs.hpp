@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <memory>
 #include <optional>
@@ -13,7 +14,8 @@ namespace dagcut::c {
 
 /// What `slot` holds. If it is empty, it first gets a `T` made from `arguments`.
 template <class T, class... Arguments>
-[[nodiscard]] T& kept_in(DagcutSlot& slot, const Arguments&... arguments) {
+[[nodiscard, gnu::always_inline]] inline T& kept_in(DagcutSlot& slot,
+                                                    const Arguments&... arguments) {
   if (slot.data == nullptr) [[unlikely]] {
     slot = slot_for(new T(arguments...));
   }
@@ -60,8 +62,8 @@ class GraphCopy {
 
   template <class Items, class From>
   static void fill(Items& items, const From* from, std::size_t count) {
-    const auto* first = alias<typename Items::value_type>(from);
-    items.assign(first, first + count);
+    items.resize(count);  // With an allocator of our own, `assign` would copy item by item.
+    std::copy_n(alias<typename Items::value_type>(from), count, items.data());
   }
   static void fill(auto& items, DagcutIds from) { fill(items, from.data, from.size); }
 
@@ -131,8 +133,8 @@ class ViewCopy {
  public:
   /// Calls `work(ViewCopy&)` for a C caller, as `guarded` does, and passes on any refusals.
   template <class Work>
-  static DagcutStatus serve(const DagcutView* shown, DagcutError* error,
-                            const Work& work) noexcept {
+  [[gnu::always_inline]] static DagcutStatus serve(const DagcutView* shown, DagcutError* error,
+                                                   const Work& work) noexcept {
     return guarded(error, [&] {
       auto& self = kept_in<ViewCopy>(*shown->slot, *shown);
       const std::size_t zoned = shown->zones != nullptr ? shown->graph->node_count : 0;
@@ -181,9 +183,12 @@ class ViewCopy {
  private:
   struct Reporter {
     ~Reporter() {
-      if (reasons.empty()) [[likely]] {
-        return;
+      if (!reasons.empty()) [[unlikely]] {
+        report();
       }
+    }
+
+    [[gnu::noinline]] void report() const noexcept {
       for (const auto& [node, reason] : reasons) {
         const DagcutReason lent = Lender::lend(reason);
         shown.refuse(&shown, index_of(node), &lent);
