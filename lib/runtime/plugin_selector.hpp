@@ -51,6 +51,9 @@ class Faults {
 /// A table that a hook is given, with the C++ things that its functions work on.
 template <class Table, class Self>
 struct Lent : Table, Faults {
+ private:
+  friend Self;
+
   Lent() : Table{} { this->table = DAGCUT_TABLE(Table); }
 
   /// Runs `work` on the object behind `table`, for one of the table's functions.

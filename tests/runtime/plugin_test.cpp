@@ -269,8 +269,7 @@ TEST_CASE("P2: nothing past a plugin's table is read", "[plugin]") {
   REQUIRE(::mprotect(memory + page, page, PROT_NONE) == 0);
   const auto head_only = [&](std::uint32_t version, std::uint32_t size) {
     void* place = memory + page - sizeof(DagcutTable);
-    return static_cast<const DagcutPlugin*>(
-        static_cast<void*>(new (place) DagcutTable{version, size}));
+    return reinterpret_cast<const DagcutPlugin*>(new (place) DagcutTable{version, size});
   };
 
   CHECK_THROWS_WITH(open_plugin(head_only(2, 4096)),

@@ -274,7 +274,8 @@ template <auto Factory>
       .table = DAGCUT_TABLE(DagcutPlugin),
       .open =
           [](const DagcutBackend** backend, DagcutError* error) {
-            return guarded(error, [&] { *backend = new ExportedBackend(Factory()); });
+            return guarded(
+                error, [&] { *backend = std::make_unique<ExportedBackend>(Factory()).release(); });
           },
       .close =
           [](const DagcutBackend* backend) {
