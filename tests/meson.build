@@ -46,4 +46,9 @@ foreach name, suite : suites
   )
 endforeach
 
+test(
+  'c-edges',
+  executable('c-edges', 'c/edges_test.c', include_directories: public_headers, link_with: c_library),
+)
+
 subdir('bench')

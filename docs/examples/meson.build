@@ -17,3 +17,6 @@ shared_module(
   override_options: test_options,
 )
 shared_module('vpu_plugin', 'vpu_plugin.c', name_prefix: '', include_directories: public_headers)
+
+# The C code of docs/own-ir.md.
+executable('edge_list', 'edge_list.c', include_directories: public_headers, link_with: c_library)

@@ -9,11 +9,6 @@ using Owner = std::shared_ptr<OpenProperty>;
 
 constexpr std::size_t max_state_bytes = DAGCUT_MAX_STATE_SIZE;
 
-template <class T>
-std::optional<T> copy_limit(DagcutLimit limit) {
-  return limit.is_set ? std::optional<T>(limit.value) : std::nullopt;
-}
-
 void configure(CreateProperty& property, const DagcutSettings* table, const Owner& owner) {
   static_assert(DAGCUT_GROUP_FEWEST == std::to_underlying(Grouping::fewest));
   static_assert(DAGCUT_PORTS_PER_USE == std::to_underlying(Ports::per_use));

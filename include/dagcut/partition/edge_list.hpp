@@ -86,7 +86,7 @@ class CycleError : public Error {
   std::shared_ptr<const std::vector<std::uint32_t>> cycle_;
 };
 
-/// A vertex number is not below the number of vertices.
+/// There is no vertex, or no group, of some number.
 class VertexRangeError : public Error {
  public:
   using Error::Error;

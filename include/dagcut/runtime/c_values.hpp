@@ -291,6 +291,11 @@ template <class Item>
           copy(reason.detail), copy(reason.constraint)};
 }
 
+template <class T>
+[[nodiscard]] std::optional<T> copy_limit(DagcutLimit limit) noexcept {
+  return limit.is_set ? std::optional<T>(limit.value) : std::nullopt;
+}
+
 [[nodiscard]] inline std::optional<std::size_t> copy_port(std::uint32_t port) noexcept {
   return port == DAGCUT_NONE ? std::nullopt : std::optional<std::size_t>(port);
 }

@@ -34,7 +34,8 @@ class EdgeListPlan::State {
 
   [[nodiscard]] SubgraphId group(std::size_t number) const {
     if (number >= groups.count) {
-      throw Error(fmt::format("there is no group {}: the plan has {}", number, groups.count));
+      throw VertexRangeError(
+          fmt::format("there is no group {}: the plan has {}", number, groups.count));
     }
     return id_at<SubgraphId>(number);
   }
