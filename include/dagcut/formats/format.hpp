@@ -45,6 +45,9 @@ struct ReadOptions {
   std::string format{};
   /// When functions are inlined, told the name of each that is called, whether it stays or not.
   std::function<void(std::string_view)> note_function{};
+  /// Without this a graph may borrow its weights from the model's file, which must then not be
+  /// overwritten in place while the graph lives.
+  bool copy_weights = false;
 };
 
 /// One kind of model file. Its errors need not name the file: `read_graph` and `write_graph` do.

@@ -87,11 +87,12 @@ class OnnxFormat final : public Format {
     return graph.format() == name() && path.extension() != ".json" && path.extension() != ".dagcut";
   }
 
-  /// The graph borrows its weights from a mapping of its own, so they are never copied.
+  /// The graph borrows its weights from a mapping of its own, unless it is told to copy them.
   [[nodiscard]] Graph read(const fs::path& path, std::string_view /*contents*/,
                            const ReadOptions& options) const override {
     const auto file = std::make_shared<const InputFile>(path);
-    return read_onnx(file->contents(), options, path.parent_path(), file);
+    return read_onnx(file->contents(), options, path.parent_path(),
+                     options.copy_weights ? nullptr : file);
   }
 
   void write(const Graph& graph, const fs::path& path, Outputs& outputs) const override {
