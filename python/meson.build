@@ -1,4 +1,4 @@
-wanted = get_option('python').require(
+wanted = get_option('python').disable_auto_if(meson.is_subproject()).require(
   has_archive and onnx.found() and protobuf.found(),
   error_message: 'the Python package needs -Djson and -Donnx',
 )
@@ -18,7 +18,12 @@ endif
 
 # nanobind ships sources and a CMake recipe. This follows the one in nb_combined.cpp.
 nanobind_headers = declare_dependency(
-  compile_args: ['-isystem' + nanobind_facts[1] / 'include', '-DNB_DOMAIN=dagcut'],
+  compile_args: [
+    '-isystem' + nanobind_facts[1] / 'include',
+    '-DNB_DOMAIN=dagcut',
+    # Debian's pyconfig.h includes from /usr/include, where conda's compiler does not look.
+    '-idirafter' + python.get_path('include') / '..',
+  ],
   dependencies: python.dependency(include_type: 'system'),
 )
 nanobind_library = static_library(
@@ -35,8 +40,13 @@ nanobind_library = static_library(
 )
 
 native_sources = files(
+  'native/analysis.cpp',
+  'native/backends.cpp',
+  'native/convert.cpp',
   'native/errors.cpp',
+  'native/jobs.cpp',
   'native/module.cpp',
+  'native/views.cpp',
 )
 
 subdir('dagcut')

@@ -26,3 +26,7 @@ class BackendError(Error):
 
 class ExpiredViewError(Error, ReferenceError):
     """A node, value or subgraph was used outside the callbacks that may see it."""
+
+
+class ModelWarning(UserWarning):
+    """Something is amiss, such as a listed operator that does not exist, but the run goes on."""

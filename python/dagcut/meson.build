@@ -2,9 +2,21 @@
 
 modules = [
   '__init__.py',
+  '__main__.py',
+  '_checks.py',
+  '_convert.py',
   '_native.pyi',
+  '_request.py',
+  'backend.py',
   'errors.py',
+  'explanation.py',
+  'jobs.py',
+  'limits.py',
   'py.typed',
+  'replacement.py',
+  'result.py',
+  'selector.py',
+  'types.py',
 ]
 python.install_sources(modules, subdir: 'dagcut')
 
@@ -19,8 +31,20 @@ package = [
     override_options: {'optimization': 's'},
     subdir: 'dagcut',
     install: true,
+    install_tag: 'python-runtime',
   ),
 ]
+if cli11.found()
+  package += executable(
+    'dagcut',
+    objects: dagcut_command.extract_all_objects(recursive: false),
+    link_whole: parser,
+    dependencies: dagcut_dep,
+    install: true,
+    install_dir: python.get_install_dir() / 'dagcut',
+    install_tag: 'python-runtime',
+  )
+endif
 foreach module : modules
   package += import('fs').copyfile(module)
 endforeach

@@ -3,6 +3,7 @@
 #include <exception>
 
 #include "dagcut/partition/backend.hpp"
+#include "dagcut/support/interruption.hpp"
 
 namespace dagcut::python {
 namespace {
@@ -42,6 +43,8 @@ void translate_errors() {
   nb::register_exception_translator([](const std::exception_ptr& thrown, void* /*payload*/) {
     try {
       std::rethrow_exception(thrown);
+    } catch (const Interrupted& interrupted) {
+      if (!restore(interrupted.cause)) std::rethrow_exception(interrupted.cause);
     } catch (const BackendError& error) {
       if (!restore(thrown)) set_error("BackendError", error.what(), error.help());
     } catch (const Error& error) {

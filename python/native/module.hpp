@@ -2,7 +2,13 @@
 
 #include "errors.hpp"
 
-// The parts of `dagcut._native`, one a source file. Each declares `void bind_PART(nb::module_&)`
-// here, and dagcut/_native.pyi gives its types.
+// The parts of `dagcut._native`, one a source file. dagcut/_native.pyi gives their types.
 
-namespace dagcut::python {}  // namespace dagcut::python
+namespace dagcut::python {
+
+void bind_views(nb::module_& module);
+void bind_backends(nb::module_& module);
+void bind_jobs(nb::module_& module);
+void bind_analysis(nb::module_& module);
+
+}  // namespace dagcut::python
