@@ -45,6 +45,7 @@ core_library = static_library(
   include_directories: [public_headers, private_headers],
   dependencies: [boost, fmt],
   gnu_symbol_visibility: 'inlineshidden',
+  install: true,
 )
 dagcut_core_dep = declare_dependency(
   include_directories: public_headers,
@@ -60,6 +61,7 @@ full_library = static_library(
   include_directories: private_headers,
   dependencies: [dagcut_core_dep, libraries],
   gnu_symbol_visibility: 'inlineshidden',
+  install: true,
 )
 dagcut_dep = declare_dependency(link_with: full_library, dependencies: dagcut_core_dep)
 
@@ -83,6 +85,7 @@ install_subdir('include/dagcut', install_dir: get_option('includedir'), install_
 
 subdir('tools')
 subdir('python')
+subdir('packaging')
 subdir('tests')
 if catch2.found()
   subdir('docs/examples')

@@ -2,7 +2,7 @@ catch2 = dependency(
   'catch2-with-main',
   version: '>=3.16',
   include_type: 'system',
-  required: get_option('tests'),
+  required: get_option('tests').disable_auto_if(meson.is_subproject()),
 )
 if not catch2.found()
   subdir_done()

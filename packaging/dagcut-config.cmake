@@ -1,0 +1,25 @@
+# Defines dagcut::dagcut (everything), dagcut::core (graphs, partitioning and selectors) and
+# dagcut::c (the C interface). The pkg-config files say what each needs in this build.
+
+include(CMakeFindDependencyMacro)
+find_dependency(PkgConfig)
+
+block(SCOPE_FOR VARIABLES)
+  cmake_path(SET libraries NORMALIZE "${CMAKE_CURRENT_LIST_DIR}/../..")
+  set(callers_path "$ENV{PKG_CONFIG_PATH}")
+  set(ENV{PKG_CONFIG_PATH} "${libraries}pkgconfig:${callers_path}")
+  set(targets dagcut core c)
+  set(modules dagcut dagcut-core dagcut-c)
+  foreach(target module IN ZIP_LISTS targets modules)
+    if(TARGET dagcut::${target})
+      continue()
+    endif()
+    pkg_check_modules(dagcut_${target} REQUIRED QUIET IMPORTED_TARGET ${module})
+    add_library(dagcut::${target} INTERFACE IMPORTED)
+    target_link_libraries(dagcut::${target} INTERFACE PkgConfig::dagcut_${target})
+    if(NOT target STREQUAL "c")
+      target_compile_features(dagcut::${target} INTERFACE cxx_std_23)
+    endif()
+  endforeach()
+  set(ENV{PKG_CONFIG_PATH} "${callers_path}")
+endblock()
