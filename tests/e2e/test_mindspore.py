@@ -1,8 +1,10 @@
 """MindSpore's data pipelines. tests/peers has MindSpore itself run what dagcut writes."""
 
 import stat
+import subprocess
 
 import pytest
+from harness import BUILD, ROOT
 from samples import dataset, loaded, mapped, pipeline, saved
 
 
@@ -86,3 +88,30 @@ def test_a_pipeline_that_would_be_too_deep_is_refused(dagcut, tmp_path):
     assert "500 datasets" in dagcut.fails(
         "partition", saved(tmp_path / "in.json", long), *arguments
     )
+
+
+def test_a_c_program_lists_a_column(tmp_path):
+    source = """
+    #include <dagcut/c/columns.h>
+    static DagcutStatus show(void* left, const DagcutColumnStep* step, DagcutError* error) {
+      printf("%.*s ", (int)step->op.size, step->op.data);
+      return --*(int*)left ? DAGCUT_OK : dagcut_fail(error, "enough", "");
+    }
+    int main(void) {
+      const char* names[] = {"label", "pixels", "none"};
+      for (int i = 0; i < 3; ++i) {
+        DagcutError error;
+        int left = 3;
+        const DagcutText path = dagcut_text("in.json"), column = dagcut_text(names[i]);
+        puts(dagcut_list_column(path, column, show, &left, &error) < 0 ? error.message : "done");
+      }
+    }"""
+    saved(tmp_path / "in.json", pipeline())
+    flags = (f"-I{ROOT}/include", f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-ldagcut-c", "-olist")
+    subprocess.run(["gcc", "-xc", "-", *flags], input=source, text=True, cwd=tmp_path, check=True)
+
+    assert subprocess.check_output(["./list"], text=True, cwd=tmp_path).splitlines() == [
+        "OneHot done",
+        "Decode Resize Rescale enough",
+        "the pipeline gives no column 'none'",
+    ]

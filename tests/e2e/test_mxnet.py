@@ -86,7 +86,7 @@ def test_an_old_batch_norm_is_upgraded_inside_a_subgraph(dagcut):
     result = partitioned(dagcut, symbol(*variables, norm, version=None), "--ops", "BatchNorm")
     (call,) = fused(result)
     assert input_names(result, call)[3:] == ["bn_moving_mean", "bn_moving_var"]
-    assert "__ctx_group__" in str(call["subgraphs"][0]["nodes"][-1])
+    assert "__ctx_group__" in str(call["subgraphs"][0]["nodes"][-2])
 
 
 def test_types_come_from_a_file(dagcut, tmp_path):

@@ -25,8 +25,8 @@ def branch(size):
     steps = [vision.Decode(), vision.Resize(size), vision.CenterCrop(8), vision.HWC2CHW()]
     images = ds.ImageFolderDataset("images", sampler=sampler).map(steps, "image", "pixels")
     labels = ds.ImageFolderDataset("images", shuffle=False).project(["label"])
-    steps = [transforms.OneHot(2), transforms.TypeCast(np.float32), transforms.Duplicate()]
-    labels = labels.map(steps, "label", ["hot", "copy"]).rename("copy", "spare")
+    steps = [transforms.OneHot(2), transforms.TypeCast(np.float32)]
+    labels = labels.map(steps, "label", "hot").rename("hot", "target")
     return ds.zip((images, labels))
 
 
@@ -60,8 +60,8 @@ class Pipelines(unittest.TestCase):
                     self.assertEqual(list(got[0]), list(expected[0]))
 
     def test_a_column_lists_its_operations(self):
-        steps = dagcut("info", "in.json", "--column", "spare", "--json")["operations"]
-        self.assertEqual([step["op"] for step in steps], ["OneHot", "TypeCast", "Duplicate"] * 2)
+        steps = dagcut("info", "in.json", "--column", "target", "--json")["operations"]
+        self.assertEqual([step["op"] for step in steps], ["OneHot", "TypeCast"] * 2)
 
 
 unittest.main()

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 #include <unordered_set>
 #include <utility>
 
@@ -22,6 +23,29 @@ namespace {
 constexpr std::int64_t unversioned = 800;
 constexpr std::int64_t first_with_statistics = 900;
 constexpr std::int64_t first_with_optional_axis = 905;
+
+/// What holds for a whole symbol.
+struct Symbol {
+  std::int64_t version = unversioned;
+  /// Fusing changes the order of MXNet's walk, so the order of writes has to be stated as control
+  /// dependencies. MXNet's oneDNN pass refuses those, so running statistics do not count: their
+  /// order changes no output.
+  bool has_updates = false;
+};
+
+/// The operators that write to their inputs are the optimizers' steps.
+bool has_updates(const Graph& graph) {
+  const auto is_update = [](const Operator& op) { return op.name.contains("_update"); };
+  return std::ranges::any_of(graph.tables().operators, is_update) ||
+         std::ranges::any_of(graph.data().regions,
+                             [](const auto& regions) { return has_updates(regions->source); });
+}
+
+void state_order(const Graph& graph, Symbol symbol, GraphBuilder& copy) {
+  for (const auto [from, to, kind] : graph.order_edges()) {
+    if (symbol.has_updates || kind == OrderEdge::Kind::control) copy.add_order_edge({from, to});
+  }
+}
 
 /// Operators reject attributes that are not theirs, unless these have "__" on both sides.
 Attributes upgraded(std::string_view op, const Attributes& attributes, std::int64_t version) {
@@ -64,6 +88,25 @@ void walk(const Graph& graph, ValueId output, IdMap<NodeId, std::uint8_t>& reach
   }
 }
 
+/// With oneDNN on, MXNet 1.9.1 computes wrong results from subgraphs whose outputs come straight
+/// from their operators. A copy of each output avoids that. The reader drops these copies.
+Graph with_copied_outputs(const Graph& body) {
+  Rewriter rewriter(body);
+  for (const NodeId node : body.nodes()) rewriter.copy(node);
+  GraphBuilder& builder = rewriter.builder();
+  const OpId copy = builder.intern(Operator{.name = "_copy"});
+  const AttributesId mark = builder.intern(Attributes{{std::string(nnvm::backend_key), true}});
+  for (const ValueId output : std::set(std::from_range, body.outputs())) {
+    const NodeId added = builder.add_node({.op = copy,
+                                           .name = fmt::format("copy{}", index_of(output)),
+                                           .operands = std::array{rewriter[output]},
+                                           .outputs = std::array{ValueSpec{}},
+                                           .attributes = mark});
+    rewriter.map(output, builder.graph().outputs(added).front());
+  }
+  return std::move(rewriter).finish();
+}
+
 /// A fused node's subgraph as MXNet needs it.
 struct Call {
   Graph body;
@@ -91,20 +134,19 @@ std::string without_ranks(std::string_view payload) {
   return std::string(json.end_object().text());
 }
 
-Graph lowered(const Graph& graph, std::int64_t version);
+Graph lowered(const Graph& graph, Symbol symbol);
 
 class CallBuilder {
  public:
-  CallBuilder(const Graph& body, std::int64_t version)
-      : source_(lowered(body, version)), version_(version), builder_(source_) {}
+  CallBuilder(const Graph& body, Symbol symbol)
+      : source_(lowered(body, symbol)), symbol_(symbol), builder_(source_) {}
 
   Call run() && {
     for (const auto [position, input] : std::views::enumerate(source_.inputs())) {
       copies_[input] = add_input(source_.name(input), static_cast<std::size_t>(position));
     }
     for (const NodeId node : source_.nodes()) add_node(node);
-    for (const OrderEdge edge : source_.order_edges())
-      builder_.add_order_edge({edge.from, edge.to});
+    state_order(source_, symbol_, builder_);
     for (const ValueId output : source_.outputs()) builder_.add_output(copies_[output]);
     return in_walking_order(std::move(builder_).finish());
   }
@@ -128,7 +170,7 @@ class CallBuilder {
     const std::string& op = source_.op(node).name;
     std::vector<ValueId> operands;
     for (const ValueId value : source_.operands(node)) operands.push_back(copy_of(value));
-    if (version_ < first_with_statistics && nnvm::updates_statistics(op, operands.size()) &&
+    if (symbol_.version < first_with_statistics && nnvm::updates_statistics(op, operands.size()) &&
         operands.size() == 3) {
       for (const char* role : {"moving_mean", "moving_var"}) {
         const std::string name = fmt::format("{}_{}", source_.name(node), role);
@@ -148,7 +190,7 @@ class CallBuilder {
     NodeSpec spec = builder_.spec_of(source_, node);
     spec.operands = operands;
     spec.payload = payload;
-    spec.attributes = builder_.intern(upgraded(op, source_.attributes(node), version_));
+    spec.attributes = builder_.intern(upgraded(op, source_.attributes(node), symbol_.version));
     const auto results = builder_.graph().outputs(builder_.add_node(spec));
     for (const auto [old, copy] : std::views::zip(source_.outputs(node), results)) {
       copies_[old] = copy;
@@ -177,7 +219,8 @@ class CallBuilder {
       add_output(body.outputs(node).front());
     }
     const auto nodes = body.nodes() | std::ranges::to<std::vector>();
-    call.body = extract(body, {.nodes = nodes, .inputs = inputs, .outputs = outputs});
+    call.body =
+        with_copied_outputs(extract(body, {.nodes = nodes, .inputs = inputs, .outputs = outputs}));
     return call;
   }
 
@@ -187,24 +230,26 @@ class CallBuilder {
   };
 
   Graph source_;
-  std::int64_t version_;
+  Symbol symbol_;
   GraphBuilder builder_;
   IdMap<ValueId, ValueId> copies_ = IdMap<ValueId, ValueId>(source_.value_count(), omitted);
   std::map<ValueId, Port> ports_;
   std::unordered_set<std::string> names_;
 };
 
-Attributes marks_of(const Graph& graph, NodeId node) {
+Attributes attributes_of(const Graph& graph, NodeId node, const Graph& body) {
   std::vector<Attribute> marks{
       {std::string(nnvm::backend_key), std::string(backend_of(graph, node))}};
   for (const auto& [name, value] : graph.attributes(node)) {
     marks.emplace_back(fmt::format("{}{}__", nnvm::hidden_prefix, name), value);
   }
+  marks.emplace_back(std::string(nnvm::subgraph_key),
+                     nnvm::write(body, JsonWriter::Style::compact));
   return Attributes(std::move(marks));
 }
 
-void add_cached_op(const Graph& graph, NodeId node, std::int64_t version, Rewriter& rewriter) {
-  const Call call = CallBuilder(graph.fused_body(node), version).run();
+void add_cached_op(const Graph& graph, NodeId node, Symbol symbol, Rewriter& rewriter) {
+  const Call call = CallBuilder(graph.fused_body(node), symbol).run();
   GraphBuilder& builder = rewriter.builder();
   std::vector<ValueId> operands;
   for (const auto& source : call.inputs) {
@@ -222,7 +267,7 @@ void add_cached_op(const Graph& graph, NodeId node, std::int64_t version, Rewrit
       .name = graph.name(node),
       .operands = operands,
       .outputs = outputs,
-      .attributes = builder.intern(marks_of(graph, node)),
+      .attributes = builder.intern(attributes_of(graph, node, call.body)),
       .payload = form.text(),
       .bodies = {&body, 1},
   });
@@ -233,20 +278,17 @@ void add_cached_op(const Graph& graph, NodeId node, std::int64_t version, Rewrit
   }
 }
 
-Graph lowered(const Graph& graph, std::int64_t version) {
+Graph lowered(const Graph& graph, Symbol symbol) {
   if (graph.data().fused.empty()) return graph;
   Rewriter rewriter(graph);
   for (const NodeId node : graph.nodes()) {
     if (graph.traits(node).fused) {
-      add_cached_op(graph, node, version, rewriter);
+      add_cached_op(graph, node, symbol, rewriter);
     } else {
       rewriter.copy(node);
     }
   }
-  // Fusing changes the order of MXNet's walk, so the order of writes has to be stated.
-  for (const OrderEdge edge : graph.order_edges()) {
-    rewriter.builder().add_order_edge({edge.from, edge.to});
-  }
+  state_order(graph, symbol, rewriter.builder());
   // The row pointers count a fused node's outputs for the next reader.
   const JsonPayload old(graph.payload());
   JsonWriter form(JsonWriter::Style::compact);
@@ -267,7 +309,8 @@ std::int64_t version_in(std::optional<Json> symbol) {
 }
 
 Graph with_cached_ops(const Graph& graph) {
-  return lowered(graph, version_in(JsonPayload(graph.payload()).find("rest")));
+  return lowered(graph, {.version = version_in(JsonPayload(graph.payload()).find("rest")),
+                         .has_updates = has_updates(graph)});
 }
 
 }  // namespace dagcut::mxnet

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "dagcut/archive/json.hpp"
+#include "dagcut/archive/json_writer.hpp"
 #include "dagcut/graph/builder.hpp"
 
 // NNVM's graph JSON, which MXNet's symbols and TVM's executor graphs both are.
@@ -20,6 +21,8 @@ namespace dagcut::nnvm {
 /// The operator of a fused node in a file, and the attribute that tells dagcut's from MXNet's own.
 inline constexpr std::string_view cached_op = "_CachedOp";
 inline constexpr std::string_view backend_key = "__dagcut_backend__";
+/// MXNet builds the operator from this attribute, and infers shapes from the same in "subgraphs".
+inline constexpr std::string_view subgraph_key = "subgraph";
 /// A fused node's own attributes get this and "__" around their names, so that MXNet skips them.
 inline constexpr std::string_view hidden_prefix = "__dagcut_attr_";
 
@@ -27,7 +30,8 @@ inline constexpr std::string_view hidden_prefix = "__dagcut_attr_";
 [[nodiscard]] Graph read(Json root, std::string_view format, bool must_be_sorted);
 
 /// `graph` has no fused nodes. Throws Error for what the format cannot hold.
-[[nodiscard]] std::string write(const Graph& graph);
+[[nodiscard]] std::string write(const Graph& graph,
+                                JsonWriter::Style style = JsonWriter::Style::lines);
 
 /// The typed value of an attribute: `True`, `3`, `1e-05`, `(3, 3)`, or else the text itself.
 [[nodiscard]] AttributeValue parse_attribute(std::string_view text);

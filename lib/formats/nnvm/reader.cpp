@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "dagcut/graph/extract.hpp"
 #include "dagcut/support/limits.hpp"
 #include "dagcut/support/text.hpp"
 
@@ -22,6 +23,26 @@ constexpr auto attribute_keys = std::to_array<std::string_view>({"param", "attr"
 
 bool is_random(std::string_view op) {
   return op == "Dropout" || op == "_shuffle" || op.contains("random_") || op.contains("sample_");
+}
+
+/// These are constants, and so stay on the host. They must: MXNet may infer their shapes from
+/// their readers, which it cannot do from inside a subgraph.
+bool is_fill(std::string_view op) { return op == "_zeros" || op == "_ones" || op == "_full"; }
+
+/// Drops the copies that the MXNet writer puts on a subgraph's outputs.
+Graph without_output_copies(const Graph& body) {
+  const auto is_copy = [&](NodeId node) {
+    return body.op(node).name == "_copy" && body.attributes(node).has(backend_key) &&
+           body.inputs(node).size() == 1;
+  };
+  std::vector<ValueId> outputs;
+  for (const ValueId output : body.outputs()) {
+    const auto producer = body.producer(output);
+    outputs.push_back(producer && is_copy(*producer) ? body.inputs(*producer).front() : output);
+  }
+  const std::vector<NodeId> nodes(std::from_range,
+                                  body.nodes() | std::views::filter(std::not_fn(is_copy)));
+  return extract(body, {.nodes = nodes, .inputs = body.inputs(), .outputs = outputs});
 }
 
 /// Builds a payload, which stays empty unless something is added.
@@ -147,6 +168,7 @@ class Reader {
       added_[id] = add_fused(node, spec, *settings->backend);
     } else {
       std::tie(spec.op, spec.traits) = operator_named(node.op);
+      spec.traits.constant = operands_.empty() && file_.controls[id].empty() && is_fill(node.op);
       added_[id] = builder_.add_node(spec);
     }
     for (const NodeId before : file_.controls[id])
@@ -163,7 +185,7 @@ class Reader {
         Operator{.name = "Subgraph", .domain = std::string(fused_domain_prefix) + backend});
     spec.traits.offloaded = true;
     try {
-      return builder_.add_fused_node(spec, body);
+      return builder_.add_fused_node(spec, without_output_copies(body));
     } catch (const Error& error) {
       throw error.at(node.json.place());
     }
@@ -246,7 +268,9 @@ class Reader {
   }
 
   static void unhide(std::vector<Attribute>& attributes) {
-    std::erase_if(attributes, [](const Attribute& each) { return each.name == backend_key; });
+    std::erase_if(attributes, [](const Attribute& each) {
+      return each.name == backend_key || each.name == subgraph_key;
+    });
     for (auto& [name, value] : attributes) {
       if (name.starts_with(hidden_prefix) && name.ends_with("__")) {
         name = name.substr(hidden_prefix.size(), name.size() - hidden_prefix.size() - 2);

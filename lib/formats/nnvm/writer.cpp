@@ -16,14 +16,14 @@ using Style = JsonWriter::Style;
 
 class Writer {
  public:
-  Writer(const Graph& graph, JsonWriter& json)
-      : graph_(graph), json_(json), form_(graph.payload()) {
+  Writer(const Graph& graph, JsonWriter& json, Style style)
+      : graph_(graph), json_(json), style_(style), form_(graph.payload()) {
     refuse_fused(graph, "a subgraph of another operator");
     if (!graph.captures().empty()) throw Error("a subgraph cannot capture values", use_own_format);
   }
 
   void run() {
-    json_.begin_object(Style::lines).key("nodes").begin_array();
+    json_.begin_object(style_).key("nodes").begin_array();
     for_each_entry(
         graph_, [&](ValueId value) { write_variable(value); },
         [&](NodeId node) { write_node(node); });
@@ -66,7 +66,7 @@ class Writer {
     const bool has_controls = write_controls(node, form.find("control_ranks"));
     if (graph_.traits(node).has_bodies) {
       json_.key("subgraphs").begin_array();
-      for (const Body& body : graph_.bodies(node)) Writer(body.graph, json_).run();
+      for (const Body& body : graph_.bodies(node)) Writer(body.graph, json_, style_).run();
       json_.end_array();
     }
     copy_members(form.find("rest"), json_, {has_controls ? "control_deps" : "op"});
@@ -150,6 +150,7 @@ class Writer {
 
   const Graph& graph_;
   JsonWriter& json_;
+  Style style_;
   JsonPayload form_;
   bool short_entries_ = form_.find("short_entries").has_value();
   // Positions in the file.
@@ -161,9 +162,9 @@ class Writer {
 
 }  // namespace
 
-std::string write(const Graph& graph) {
+std::string write(const Graph& graph, Style style) {
   JsonWriter json;
-  Writer(graph, json).run();
+  Writer(graph, json, style).run();
   return std::move(json).finish();
 }
 
