@@ -43,6 +43,7 @@ native_sources = files(
   'native/analysis.cpp',
   'native/backends.cpp',
   'native/convert.cpp',
+  'native/edges.cpp',
   'native/errors.cpp',
   'native/jobs.cpp',
   'native/module.cpp',

@@ -4,6 +4,9 @@
 >>> result.model, result.subgraphs
 """
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from dagcut._native import Graph, Node, Subgraph, Value, __version__
 from dagcut.backend import (
     AdjustProperty,
@@ -16,7 +19,16 @@ from dagcut.backend import (
     register_backend,
     unregister_backend,
 )
-from dagcut.errors import BackendError, Error, ExpiredViewError, ModelWarning, UsageError
+from dagcut.edges import Apart, EdgePlan, plan_edges
+from dagcut.errors import (
+    BackendError,
+    CycleError,
+    Error,
+    ExpiredViewError,
+    ModelWarning,
+    UsageError,
+    VertexRangeError,
+)
 from dagcut.explanation import Answer, Explanation
 from dagcut.jobs import apply, explain, load, partition
 from dagcut.limits import Limits
@@ -28,12 +40,15 @@ from dagcut.types import Type, TypeRule
 __all__ = [
     "AdjustProperty",
     "Answer",
+    "Apart",
     "Backend",
     "BackendError",
     "Candidate",
     "CreateProperty",
+    "CycleError",
     "Decision",
     "Decline",
+    "EdgePlan",
     "Edits",
     "Error",
     "Evict",
@@ -55,12 +70,22 @@ __all__ = [
     "TypeRule",
     "UsageError",
     "Value",
+    "VertexRangeError",
     "__version__",
     "apply",
     "backends",
     "explain",
     "load",
     "partition",
+    "plan_edges",
     "register_backend",
     "unregister_backend",
 ]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        """Imports `dagcut.torch`, and with it PyTorch, only when it is first used."""
+        if name != "torch":
+            raise AttributeError(f"module 'dagcut' has no attribute {name!r}")
+        return import_module("dagcut.torch")

@@ -1,5 +1,7 @@
 """What dagcut raises, besides TypeError for an argument of the wrong type."""
 
+from collections.abc import Iterable
+
 
 class Error(Exception):
     """Bad input or a failed check. `message` names the cause; `help`, if not empty, the way out."""
@@ -15,6 +17,18 @@ class Error(Exception):
 
 class UsageError(Error, ValueError):
     """An argument has the right type but an impossible value."""
+
+
+class CycleError(UsageError):
+    """The edges, or the units with them, form a cycle. Each vertex of `cycle` leads to the next."""
+
+    def __init__(self, message: str, help: str = "", cycle: Iterable[int] = ()) -> None:
+        super().__init__(message, help)
+        self.cycle = list(cycle)
+
+
+class VertexRangeError(UsageError, IndexError):
+    """There is no vertex, or no group, of some number."""
 
 
 class BackendError(Error):

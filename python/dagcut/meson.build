@@ -8,6 +8,7 @@ modules = [
   '_native.pyi',
   '_request.py',
   'backend.py',
+  'edges.py',
   'errors.py',
   'explanation.py',
   'jobs.py',

@@ -9,4 +9,5 @@ NB_MODULE(_native, module) {
   bind_backends(module);
   bind_jobs(module);
   bind_analysis(module);
+  bind_edges(module);
 }

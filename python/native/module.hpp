@@ -10,5 +10,6 @@ void bind_views(nb::module_& module);
 void bind_backends(nb::module_& module);
 void bind_jobs(nb::module_& module);
 void bind_analysis(nb::module_& module);
+void bind_edges(nb::module_& module);
 
 }  // namespace dagcut::python
