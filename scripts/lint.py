@@ -11,6 +11,9 @@ from pathlib import Path
 
 import tidy
 
+# mypy checks these against the environment that has PyTorch. pyproject.toml leaves them out.
+NEEDING_TORCH = ("python/dagcut/torch/", "tests/bench/torch_")
+
 
 def findings_of(*command: str) -> str:
     result = subprocess.run(command, check=False, capture_output=True, text=True)
@@ -29,6 +32,12 @@ def project_files() -> list[str]:
     return [name for name in listed if Path(name).exists()]
 
 
+def mypy_with_torch() -> list[str]:
+    files = [n for n in project_files() if n.startswith(NEEDING_TORCH) and n.endswith(".py")]
+    python = os.environ["DAGCUT_TORCH_PYTHON"]
+    return ["mypy", f"--python-executable={python}", "--cache-dir=.mypy_cache/torch", *files]
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="*", help="by default, all of the project's")
@@ -43,7 +52,7 @@ def main() -> int:
         ]
         return 0 if all(passes(partial(findings_of, *fix)) for fix in fixes) else 1
 
-    commands = [["mypy"], ["ruff", "check"], ["ruff", "format", "--diff"]]
+    commands = [mypy_with_torch(), ["mypy"], ["ruff", "check"], ["ruff", "format", "--diff"]]
     if native:
         commands.append(["clang-format", "--dry-run", "--Werror", *native])
     checks: list[Callable[[], str]] = [partial(findings_of, *command) for command in commands]

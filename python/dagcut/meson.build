@@ -49,5 +49,6 @@ endif
 foreach module : modules
   package += import('fs').copyfile(module)
 endforeach
+subdir('torch')
 
 alias_target('python-package', package)
