@@ -23,7 +23,7 @@ using Network =
 using Arc = Network::edge_descriptor;
 
 /// Finite capacities sum to this. Whole numbers keep a saturated arc exactly saturated.
-constexpr double total_capacity = 0x1p52;
+constexpr double total_capacity = 0x1p50;
 
 bool is_terminal(Vertex vertex) { return vertex == Vertex::left || vertex == Vertex::right; }
 
@@ -73,22 +73,47 @@ void MinCut::penalise_split(std::vector<Vertex>& vertices, double cost) {
   }
 }
 
+void MinCut::round_to_whole_numbers() {
+  double total = 0;
+  for (const double pull : pull_) total += std::abs(pull);
+  for (const Link& link : links_)
+    total += (link.forward == forbidden ? 0 : link.forward) + link.backward;
+  const auto make_whole = [&](double& cost) {
+    if (cost != 0) cost = std::round(std::min(cost / total, 2.0) * total_capacity);
+  };
+  std::ranges::for_each(pull_, make_whole);
+  for (Link& link : links_) {
+    make_whole(link.forward);
+    make_whole(link.backward);
+  }
+}
+
+// Moving a vertex's pull over a link changes every cut by the same amount. One sweep gathers a
+// chain's many small pulls, each of which would otherwise take a long augmenting path of its own.
+void MinCut::gather_pulls() {
+  for (auto& [a, b, forward, backward] : links_) {
+    const double flow = a < b ? std::clamp(pull_[a], -backward, forward)
+                              : std::clamp(-pull_[b], -backward, forward);
+    pull_[a] -= flow;
+    pull_[b] += flow;
+    forward -= flow;
+    backward += flow;
+  }
+}
+
 IdMap<Vertex, Vertex> MinCut::solve() && {
+  round_to_whole_numbers();
+  gather_pulls();
   for (const Vertex vertex : pull_.keys()) {
     if (pull_[vertex] > 0) links_.emplace_back(Vertex::left, vertex, pull_[vertex], 0);
     if (pull_[vertex] < 0) links_.emplace_back(vertex, Vertex::right, -pull_[vertex], 0);
   }
-  double total = 0;
   Array<std::uint32_t> next_arc(pull_.size() + 1);
-  for (const auto& [a, b, forward, backward] : links_) {
-    total += (forward == forbidden ? 0 : forward) + backward;
-    ++next_arc[index_of(a) + 1];
-    ++next_arc[index_of(b) + 1];
+  for (const Link& link : links_) {
+    ++next_arc[index_of(link.a) + 1];
+    ++next_arc[index_of(link.b) + 1];
   }
   std::partial_sum(next_arc.begin(), next_arc.end(), next_arc.begin());
-  const auto whole = [&](double cost) {
-    return cost == 0 ? 0 : std::llround(std::min(cost / total, 2.0) * total_capacity);
-  };
 
   const std::size_t arcs = 2 * links_.size();
   Array<std::pair<std::uint32_t, std::uint32_t>> ends(arcs);
@@ -99,8 +124,8 @@ IdMap<Vertex, Vertex> MinCut::solve() && {
     const Arc back(index_of(b), next_arc[index_of(b)]++);
     ends[there.idx] = {there.src, back.src};
     ends[back.idx] = {back.src, there.src};
-    capacities[there.idx] = whole(forward);
-    capacities[back.idx] = whole(backward);
+    capacities[there.idx] = static_cast<std::int64_t>(forward);
+    capacities[back.idx] = static_cast<std::int64_t>(backward);
     reverses[there.idx] = back;
     reverses[back.idx] = there;
   }

@@ -44,6 +44,9 @@ class MinCut {
     double backward;
   };
 
+  void round_to_whole_numbers();
+  void gather_pulls();
+
   /// How much more each vertex costs on the right than on the left, by itself.
   IdMap<Vertex, double> pull_{0, 0};
   Array<Link> links_;

@@ -19,6 +19,7 @@ namespace {
 bool has_capacity(const Limits& limits) { return limits.max_nodes || limits.max_weight_bytes; }
 
 std::string gain_or_loss(double saved) {
+  if (saved == 0) return "save nothing";
   return (saved < 0 ? "lose " : "save ") + readable_time(std::abs(saved));
 }
 
@@ -81,7 +82,7 @@ void Draft::keep_what_pays(const Profit& profit) {
       const double saved = profit.prices().host[node] - profit.prices().device[node];
       return Reason{ReasonKind::not_worth_it,
                     fmt::format("it would {}{}", gain_or_loss(saved),
-                                saved < 0 ? " on the device" : ", but cost more in transfers")};
+                                saved < 0 ? " on the device" : ", and cost more in transfers")};
     });
   }
   rival.tidy();
