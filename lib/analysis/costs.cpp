@@ -32,7 +32,7 @@ void require_rate(double rate, std::string_view what) {
   throw Error(fmt::format("{} is {}", what, rate), "rates must be finite and above 0");
 }
 
-void validate(const Processor& processor, const std::string& side) {
+void require_sense(const Processor& processor, const std::string& side) {
   require_rate(processor.flops, side + ".flops");
   require_rate(processor.memory_rate, side + ".memory_rate");
   require_time(processor.overhead, side + ".overhead");
@@ -56,10 +56,8 @@ class Appraiser {
 
   [[nodiscard]] Prices run() const {
     const Graph& graph = query_.scope.graph();
-    Prices prices{.host = IdMap<NodeId, double>(graph.node_count()),
-                  .device = IdMap<NodeId, double>(graph.node_count()),
-                  .transfer = IdMap<ValueId, double>(graph.value_count()),
-                  .launch = costs_.launch};
+    Prices prices = Prices::zero_for(graph);
+    prices.launch = costs_.launch;
     for (const NodeView node : query_.scope.nodes()) {
       std::tie(prices.host[node.id()], prices.device[node.id()]) =
           times_of(node, is_accepted(node));
@@ -153,7 +151,10 @@ class EstimatingModel final : public CostModel {
   explicit EstimatingModel(Costs costs) : costs_(std::move(costs)) {}
 
   Prices prices(const Query& query) override {
-    if (const auto path = query.options.get_or<std::string>(profile_option, {}); path != path_) {
+    const Attributes& options = query.options;
+    const std::string path =
+        options.has(profile_option) ? options.get<std::string>(profile_option) : "";
+    if (path != path_) {
       profile_ = path.empty() ? Times{} : read_fitting_profile(path, query.model);
       path_ = path;
     }
@@ -211,8 +212,8 @@ Times parse_ort_profile(std::string_view text) {
 }  // namespace
 
 std::shared_ptr<CostModel> cost_model(Costs costs) {
-  validate(costs.host, "host");
-  validate(costs.device, "device");
+  require_sense(costs.host, "host");
+  require_sense(costs.device, "device");
   require_rate(costs.transfer_rate, "transfer_rate");
   require_time(costs.launch, "launch");
   return std::make_shared<EstimatingModel>(std::move(costs));

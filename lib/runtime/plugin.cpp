@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 
+#include "dagcut/partition/cost_model.hpp"
+
 #include "runtime/plugin_property.hpp"
 
 namespace dagcut {
@@ -35,6 +37,35 @@ TypeRule open_rule(const std::shared_ptr<c::OpenBackend>& backend, const DagcutT
             return std::move(inference.outputs);
           }};
 }
+
+class PluginCosts final : public CostModel {
+ public:
+  PluginCosts(std::shared_ptr<c::OpenBackend> backend, const DagcutBackend& table)
+      : backend_(std::move(backend)), table_(table) {}
+
+  Prices prices(const Query& query) override {
+    Prices prices = Prices::zero_for(query.scope.graph());
+    const auto model = backend_->loans.lend(query.model);
+    const auto graph = backend_->loans.lend(query.scope.graph());
+    c::Lender lender;
+    const DagcutPricing pricing{
+        .table = DAGCUT_TABLE(DagcutPricing),
+        .model = model.get(),
+        .graph = graph.get(),
+        .accepted = c::lend_ids(std::span<const Colour>(query.accepted)).data,
+        .options = lender.lend(query.options),
+        .host = prices.host.data(),
+        .device = prices.device.data(),
+        .transfer = prices.transfer.data(),
+        .launch = &prices.launch};
+    c::call("price", table_.price, table_.data, &pricing);
+    return prices;
+  }
+
+ private:
+  std::shared_ptr<c::OpenBackend> backend_;
+  DagcutBackend table_;
+};
 
 const DagcutPlugin* load_table(const std::filesystem::path& path) {
   std::error_code error;
@@ -85,6 +116,7 @@ Backend open_plugin(const DagcutPlugin* plugin) {
   for (const DagcutTypeRule* rule : c::array(table.type_rules, table.type_rule_count)) {
     backend.type_rules.push_back(open_rule(opened, rule));
   }
+  if (table.price != nullptr) backend.costs = std::make_shared<PluginCosts>(opened, table);
   validate(backend);
   return backend;
 }

@@ -248,6 +248,26 @@ struct DagcutInference {
   void (*add_output)(const DagcutInference* self, const DagcutType* type);
 };
 
+/// Asks what things take in one graph or body, in seconds. dagcut then offloads only what pays.
+typedef struct DagcutPricing {
+  DagcutTable table;
+  /// The whole graph, and the graph or body in it to price.
+  const DagcutGraph* model;
+  const DagcutGraph* graph;
+  /// For each node, other than 0 if it could be offloaded.
+  const uint32_t* accepted;
+  DagcutAttributes options;
+
+  // To fill in. All start as 0, and must stay finite and not negative.
+  /// For each node, with all that is in its bodies.
+  double* host;
+  double* device;
+  /// For each value.
+  double* transfer;
+  /// One time, for every subgraph.
+  double* launch;
+} DagcutPricing;
+
 // What a plugin provides. dagcut copies these tables and their texts when it opens the backend.
 
 /// An adjust property if it has `adjust`, and otherwise a create property.
@@ -297,6 +317,8 @@ typedef struct DagcutBackend {
   size_t operator_count;
   const DagcutTypeRule* const* type_rules;
   size_t type_rule_count;
+  /// Is given `data`.
+  DagcutStatus (*price)(void* data, const DagcutPricing* pricing, DagcutError* error);
 } DagcutBackend;
 
 typedef struct DagcutPlugin {

@@ -15,6 +15,12 @@ struct Prices {
   IdMap<NodeId, double> device{};
   IdMap<ValueId, double> transfer{};
   double launch = 0;
+
+  [[nodiscard]] static Prices zero_for(const Graph& graph) {
+    return {.host = IdMap<NodeId, double>(graph.node_count()),
+            .device = IdMap<NodeId, double>(graph.node_count()),
+            .transfer = IdMap<ValueId, double>(graph.value_count())};
+  }
 };
 
 /// A backend that has one offloads only what pays. "dagcut/analysis/costs.hpp" makes one that

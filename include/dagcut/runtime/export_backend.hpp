@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "dagcut/partition/backend.hpp"
+#include "dagcut/partition/cost_model.hpp"
 #include "dagcut/runtime/c_graphs.hpp"
 
 /// At file scope in a shared library: makes it a plugin whose backends come from `factory()`.
@@ -249,6 +250,8 @@ class ExportedBackend : public DagcutBackend {
                                          lend_text(rule.op), &rule, infer});
     });
     type_rule_count = backend_.type_rules.size();
+    data = backend_.costs.get();
+    if (backend_.costs) price = fill_in_prices;
   }
 
  private:
@@ -260,6 +263,27 @@ class ExportedBackend : public DagcutBackend {
            static_cast<TypeRule*>(rule)->infer(inputs, copy(shown->attributes))) {
         shown->add_output(shown, lender.one(type));
       }
+    });
+  }
+
+  static DagcutStatus fill_in_prices(void* costs, const DagcutPricing* shown,
+                                     DagcutError* error) noexcept {
+    return guarded(error, [&] {
+      GraphCopy& scope = GraphCopy::of(*shown->graph);
+      const Graph& graph = scope.graph();
+      const Colours accepted(std::from_range,
+                             borrow_ids<Colour>({shown->accepted, graph.node_count()}));
+      const Prices prices = static_cast<CostModel*>(costs)->prices(
+          {GraphCopy::of(*shown->model).graph(), GraphView(graph, scope.mirror()), accepted,
+           copy(shown->options)});
+      if (prices.host.size() != graph.node_count() || prices.device.size() != graph.node_count() ||
+          prices.transfer.size() != graph.value_count()) {
+        throw Error("its costs do not match the graph's nodes and values");
+      }
+      std::ranges::copy(prices.host, shown->host);
+      std::ranges::copy(prices.device, shown->device);
+      std::ranges::copy(prices.transfer, shown->transfer);
+      *shown->launch = prices.launch;
     });
   }
 
