@@ -37,6 +37,9 @@ function make(tag, className, ...children) {
 /** A cell that shows all of its text on hover. */
 const cell = (className, text) => Object.assign(make("span", className, text), { title: text });
 
+/** Names differ most at their ends, so a long one loses its start. */
+const nameCell = (text) => Object.assign(make("span", "name", make("bdi", "", text)), { title: text });
+
 function painted(className, colour) {
   const element = make("span", className);
   element.style.background = `var(${colour})`;
@@ -149,13 +152,13 @@ const placeOf = (node) =>
 const range = (first, end) => Array.from({ length: end - first }, (_, index) => first + index);
 
 function portRow(port) {
-  return make("div", port.weight ? "row port weight" : "row port", cell("name", port.name),
+  return make("div", port.weight ? "row port weight" : "row port", nameCell(port.name),
     cell("faint", port.weight ? `weight, ${port.type}` : port.type),
     cell("", readableBytes(port.bytes) + (port.exact ? "" : "+")));
 }
 
 const memberRow = (node) =>
-  make("div", "row member", cell("name", fullName(node)), cell("", texts[nodes.op[node]]));
+  make("div", "row member", nameCell(fullName(node)), cell("", texts[nodes.op[node]]));
 
 function nodeRow(node) {
   const step = subgraphs[nodes.subgraph[node]]?.step;
@@ -167,18 +170,18 @@ function nodeRow(node) {
       byId("timeline").scrollIntoView({ block: "center" });
     });
   }
-  return make("div", "row node", cell("name", fullName(node)), cell("", texts[nodes.op[node]]),
+  return make("div", "row node", nameCell(fullName(node)), cell("", texts[nodes.op[node]]),
     place, cell("", reasonOf(node)));
 }
 
 // The picture
 
 class Timeline {
-  static LANE = 66;
+  static LANE = 64;
   static BYTES = 58;
   /** Pixels for one unit of a step's width: the most, and the least at which labels fit. */
   static CLOSEST = 60;
-  static LEGIBLE = 12;
+  static LEGIBLE = 14;
 
   constructor(canvas, overview) {
     Object.assign(this, { canvas, overview, left: 0, span: fullWidth, selected: null });
@@ -187,7 +190,7 @@ class Timeline {
     const names = lanes.map((lane) =>
       make("div", "lane-name strong", painted("dot", lane.colour), cell("", lane.name)));
     for (const name of names) name.style.height = `${Timeline.LANE}px`;
-    this.bytesLabel = make("div", "lane-name", "Bytes in and out");
+    this.bytesLabel = make("div", "lane-name");
     this.bytesLabel.style.height = `${Timeline.BYTES}px`;
     byId("lanes").append(...names, this.bytesLabel);
     this.listen();
@@ -255,7 +258,7 @@ class Timeline {
       this.whole = null;
       this.view(this.left, this.span);
     };
-    addEventListener("resize", repaint);
+    new ResizeObserver(repaint).observe(canvas);
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", repaint);
   }
 
@@ -294,7 +297,7 @@ class Timeline {
     const shown = Timeline.between(this.left, this.span);
     const x = (position) => ((position - this.left) / this.span) * pen.width;
     const mostBytes = largest(shown.map((step) => Math.max(step.bytesIn, step.bytesOut)));
-    this.bytesLabel.textContent = `Bytes in and out, up to ${readableBytes(mostBytes)}`;
+    this.bytesLabel.textContent = `Bytes in, out\nup to ${readableBytes(mostBytes)}`;
     pen.use("--line");
     lanes.forEach((_, lane) => pen.context.fillRect(0, (lane + 0.5) * Timeline.LANE, pen.width, 1));
     pen.context.fillRect(0, this.height - 1, pen.width, 1);
@@ -323,8 +326,8 @@ class Timeline {
   drawStep(pen, step, left, right, mostBytes) {
     const { context, use } = pen;
     const middle = (own) => (own.lane + 0.5) * Timeline.LANE;
-    const gap = Math.min(4, (pen.width / this.span) * 0.25);
-    const [x, width, top, height] = [left + gap, right - left - 2 * gap, middle(step) - 21, 42];
+    const gap = Math.min(5, (pen.width / this.span) * 0.25);
+    const [x, width, top, height] = [left + gap, right - left - 2 * gap, middle(step) - 15, 30];
     const next = steps[step.index + 1];
     if (next) {
       use("--link");
@@ -346,7 +349,7 @@ class Timeline {
       context.stroke();
     }
     this.drawBytes(pen, step, x, width, mostBytes);
-    this.drawLabel(pen, step, Math.max(x, 0), Math.min(x + width, pen.width), middle(step));
+    this.drawLabels(pen, step, x, x + width, middle(step));
   }
 
   drawBytes({ context, use, font }, step, x, width, mostBytes) {
@@ -368,22 +371,28 @@ class Timeline {
     }
   }
 
-  /** A subgraph's name and size go inside its block. The host's blocks say what they hold. */
-  drawLabel({ context, font }, step, left, right, middle) {
-    const size = step.end - step.first;
-    const room = right - left - 4;
-    if (room < 8) return;
-    const write = (choices, y, weight) => {
+  /** A block holds its number of nodes. Beside it is a subgraph's name, or the host's operators. */
+  drawLabels({ context, width, use, font }, step, left, right, middle) {
+    const scale = width / this.span;
+    const centre = (Math.max(left, 0) + Math.min(right, width)) / 2;
+    const write = (choices, room, y, weight) => {
+      if (room < 6) return;
       context.font = `${weight} 11px ${font}`;
-      const text = choices.find((choice) => context.measureText(choice).width <= room);
-      if (text) context.fillText(text, (left + right) / 2, y);
-      return text;
+      const text = choices().find((choice) => context.measureText(choice).width <= room);
+      if (text) context.fillText(text, centre, y);
     };
     Object.assign(context, { textAlign: "center", textBaseline: "middle" });
+    const size = step.end - step.first;
     context.fillStyle = step.lane === 0 ? "#2e1c02" : "#fff";
-    const titles = step.subgraph ? [step.subgraph.name] : [operatorsIn(step, 3), operatorsIn(step, 1)];
-    const hasTitle = write(titles, middle - 7, 600);
-    write([counted(size, "node"), commas(size)], hasTitle ? middle + 8 : middle, 400);
+    write(() => [right - left > 110 ? counted(size, "node") : commas(size)], right - left - 6, middle + 1, 600);
+
+    // A caption may reach halfway over a neighbour in another lane.
+    const spare = (other) => (other && other.lane !== step.lane ? (other.right - other.left) * scale : 0);
+    const room = (step.right - step.left) * scale - 6 +
+      Math.min(spare(steps[step.index - 1]), spare(steps[step.index + 1]));
+    use(step.subgraph ? "--faint" : "--ink");
+    write(() => (step.subgraph ? [step.subgraph.name] : [operatorsIn(step, 3), operatorsIn(step, 1)]),
+      Math.min(room, 2 * centre, 2 * (width - centre)), middle + (step.lane === 0 ? -24 : 26), 400);
   }
 
   drawOverview() {
@@ -506,6 +515,7 @@ function rankRow(label, share, colour, figure, widest, onClick) {
   const last = make("span", "", ...figure);
   last.style.minWidth = `${widest}ch`;
   const row = make("button", "rank", make("span", "", ...label), make("span", "bar", fill), last);
+  row.title = row.firstChild.textContent;
   row.addEventListener("click", onClick);
   return row;
 }
