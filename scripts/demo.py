@@ -28,9 +28,12 @@ def main() -> None:
     )
 
     show(args.dagcut, "info", model)
-    show(args.dagcut, "partition", model, "--ops", OPERATORS, "-o", result)
+    report = args.folder / "report.html"
+    show(args.dagcut, "partition", model, "--ops", OPERATORS, "-o", result, "--report", report)
+    show(args.dagcut, "explain", model, "--ops", OPERATORS)
     onnx.checker.check_model(result, full_check=True)
     print(f"\n{result} passes onnx.checker. Each subgraph is a function: open it in Netron.")
+    print(f"Open the report in a browser: {report.resolve().as_uri()}")
 
 
 if __name__ == "__main__":

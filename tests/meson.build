@@ -31,6 +31,7 @@ subdir('selectors')
 subdir('runtime')
 subdir('onnx')
 subdir('formats')
+subdir('analysis')
 
 foreach name, suite : suites
   test(

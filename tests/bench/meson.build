@@ -1,6 +1,7 @@
 # Each name becomes build/tests/bench/<name>, from <name>.cpp. ./dev bench builds them.
 benchmark_programs = {
   'core': dagcut_core_dep,
+  'explain': dagcut_dep,
   'floor': [],
   'plugin': dagcut_dep,
 }
