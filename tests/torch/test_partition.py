@@ -49,6 +49,17 @@ def test_indexing_a_tensor_is_an_operator_like_any_other():
     assert subgraphs(partition(traced, accepting("relu"))) == ["{relu}: (x) -> (relu)"]
 
 
+def test_a_method_that_returns_less_than_its_operator_is_no_tuple():
+    def program(x):
+        distinct = x.unique_consecutive()
+        distinct.t_()
+        return distinct[0]
+
+    fused = partition(symbolic_trace(program), accepting("unique_consecutive"))
+
+    assert host_steps(fused) == ["fused_0", "t_", "getitem"]
+
+
 def test_nested_tuples_stay_with_their_maker():
     class Recurrent(nn.Module):
         def __init__(self):

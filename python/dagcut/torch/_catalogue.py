@@ -171,7 +171,12 @@ def of_method(name: str) -> Behaviour:
         return Behaviour(aliases=(FIRST,))
     if name.startswith("__") and hasattr(operator, name):
         return _of_python_operator(name.strip("_"))
-    return _of_aten(name) or UNKNOWN
+    known = _of_aten(name) or UNKNOWN
+    # A method written in Python may let its caller choose among its operator's results.
+    method = getattr(torch.Tensor, name, None)
+    options = inspect.signature(method).parameters if inspect.isfunction(method) else ()
+    chooses = any(option.startswith("return_") for option in options)
+    return replace(known, returns=Returns.EITHER) if known.is_known and chooses else known
 
 
 def of_attribute(name: object) -> Behaviour:
