@@ -53,7 +53,7 @@ def array_fields(array: Array) -> tuple[Type, bytes]:
 def make_model(serialized: bytes, weights_folder: str | None) -> onnx.ModelProto:
     import onnx
 
-    model = onnx.ModelProto.FromString(serialized)
+    model: onnx.ModelProto = onnx.ModelProto.FromString(serialized)
     if weights_folder is not None:
         onnx.load_external_data_for_model(model, weights_folder)
     return model

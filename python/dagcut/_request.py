@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, TypeAlias, TypedDict, get_args
+from typing import TYPE_CHECKING, TypeAlias, TypedDict, cast, get_args
 
 from dagcut import _checks
 from dagcut._native import Graph
@@ -111,7 +111,8 @@ def backends_of(given: BackendLike | Sequence[BackendLike] | None) -> list[str |
 
 
 class Request:
-    def __init__(self, model: Model, choice: Choice, allowed: type = Choice) -> None:
+    def __init__(self, model: Model, given: Source, allowed: type[Source] = Choice) -> None:
+        choice = cast("Choice", given)
         if unknown := sorted(choice.keys() - allowed.__annotations__.keys()):
             known = ", ".join(sorted(allowed.__annotations__))
             raise TypeError(f"unexpected keyword argument {unknown[0]!r}; the known are {known}")

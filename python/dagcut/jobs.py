@@ -34,9 +34,9 @@ def explain(model: Model, *, advice: bool = True, **choice: Unpack[Choice]) -> E
 
 def apply(model: Model, plan: Path, **replaying: Unpack[Replaying]) -> Graph:
     """Repeats the run in a plan file. Stages with custom hooks need their `backend=`."""
-    return _native.apply(Request(model, Choice(**replaying), Replaying), plan)
+    return _native.apply(Request(model, replaying, Replaying), plan)
 
 
 def load(model: Model, **reading: Unpack[Reading]) -> Graph:
     """Reads a model as it is, with its functions left whole."""
-    return _native.load(Request(model, Choice(**reading), Reading))
+    return _native.load(Request(model, reading, Reading))
