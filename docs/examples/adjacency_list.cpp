@@ -1,5 +1,6 @@
+#include <print>
+
 #include <boost/graph/adjacency_list.hpp>
-#include <fmt/ranges.h>
 
 #include "dagcut/partition/own_graph.hpp"
 
@@ -14,9 +15,9 @@ int main() try {
   const auto plan = dagcut::plan_graph(graph, [](std::size_t v) { return v != x && v != sort; });
 
   for (std::size_t group = 0; group < plan.size(); ++group) {
-    fmt::println("group {}: {}", group, plan.members(group));
+    std::println("group {}: {}", group, plan.members(group));
   }
-  fmt::println("conv and add are apart: {}", plan.why_apart(conv, add)->path);
+  std::println("conv and add are apart: {}", plan.why_apart(conv, add)->path);
 } catch (const std::exception& error) {
   std::fputs(error.what(), stderr);
   return 1;

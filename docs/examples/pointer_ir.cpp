@@ -1,4 +1,5 @@
-#include <fmt/format.h>
+#include <format>
+#include <print>
 
 #include "dagcut/partition/own_graph.hpp"
 
@@ -17,10 +18,10 @@ int main() try {
 
   for (Op* op : plan.order()) {
     const auto group = plan.group_of(op);
-    fmt::println("{} runs {}", op->name,
-                 group ? fmt::format("in group {}", *group) : "on the host");
+    std::println("{} runs {}", op->name,
+                 group ? std::format("in group {}", *group) : "on the host");
   }
-  for (const auto input : plan.inputs(1)) fmt::println("group 1 reads {}", input.vertex->name);
+  for (const auto input : plan.inputs(1)) std::println("group 1 reads {}", input.vertex->name);
 } catch (const std::exception& error) {
   std::fputs(error.what(), stderr);
   return 1;
