@@ -12,6 +12,9 @@ project(
     'debug=false',
     'b_ndebug=true',
     'warning_level=3',
+    # With conda's compiler, CMake does not search Debian's lib/<architecture>.
+    'libdir=lib',
+    'pkgconfig.relocatable=true',
   ],
 )
 

@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 
 LIBRARIES = "dagcut.libs"
@@ -21,6 +22,12 @@ LIBRARIES = "dagcut.libs"
 
 def run(*command: str | Path) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+@cache
+def binutil(name: str) -> str:
+    """The toolchain's copy, which is not on the path."""
+    return run("gcc", f"-print-prog-name={name}").strip()
 
 
 def is_binary(path: Path) -> bool:
@@ -45,7 +52,8 @@ def libraries_under(prefix: Path, binaries: Iterable[Path]) -> dict[str, Path]:
 
 def symbols_of(binaries: Iterable[Path]) -> list[tuple[str, str]]:
     """Each dynamic symbol as "name@version", with nm's letter for its kind."""
-    rows = (run("nm", "--dynamic", "--portability", binary).splitlines() for binary in binaries)
+    nm = (binutil("nm"), "--dynamic", "--portability")
+    rows = (run(*nm, binary).splitlines() for binary in binaries)
     return [(row.split()[0], row.split()[1]) for listing in rows for row in listing]
 
 
@@ -98,7 +106,7 @@ def bundle(root: Path, prefix: Path, scratch: Path) -> str:
     renames = scratch / "renames"
     renames.write_text("".join(f"{name} dagcut.{name}\n" for name in private_symbols(symbols)))
     for binary in own + copies:
-        run("strip", "--strip-unneeded", binary)
+        run(binutil("strip"), "--strip-unneeded", binary)
         run("patchelf", "--rename-dynamic-symbols", renames, binary)
         way_up = "../" * (len(binary.relative_to(root).parts) - 1)
         edits = ["--set-rpath", f"$ORIGIN/{way_up}{LIBRARIES}"]

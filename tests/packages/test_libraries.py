@@ -10,17 +10,16 @@ from outside import PLAIN, RESNET, ROOT, TOOLCHAIN, run
 MESON = TOOLCHAIN / "bin/meson"
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def installed(tmp_path_factory):
     """The environment of a user who has installed dagcut."""
     folder = tmp_path_factory.mktemp("installed")
     install = ("install", "-C", "build", "--no-rebuild", "--tags", "devel,runtime")
     run(MESON, *install, "--destdir", folder, cwd=ROOT, env=os.environ)
     prefix = folder / "usr/local"
-    (listings,) = prefix.rglob("pkgconfig")
     return os.environ | {
         "CMAKE_PREFIX_PATH": f"{prefix}:{TOOLCHAIN}",
-        "LISTINGS": str(listings),
+        "PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig:{os.environ['PKG_CONFIG_PATH']}",
     }
 
 
@@ -50,6 +49,7 @@ def assert_all_programs_work(project):
 
 
 def test_a_cmake_project_links_the_installed_libraries(project, installed):
+    del installed["PKG_CONFIG_PATH"]
     run("cmake", "-G", "Ninja", "-B", "build", cwd=project, env=installed)
     run("cmake", "--build", "build", cwd=project, env=installed)
 
@@ -57,8 +57,7 @@ def test_a_cmake_project_links_the_installed_libraries(project, installed):
 
 
 def test_a_meson_project_links_the_installed_libraries(project, installed):
-    path = f"{installed['LISTINGS']}:{installed['PKG_CONFIG_PATH']}"
-    run(MESON, "setup", "build", f"--pkg-config-path={path}", cwd=project, env=installed)
+    run(MESON, "setup", "build", cwd=project, env=installed)
     run(MESON, "compile", "-C", "build", cwd=project, env=installed)
 
     assert_all_programs_work(project)

@@ -58,7 +58,7 @@ def test_the_wheel_needs_only_the_c_library_and_shares_no_cpp_symbol(with_wheel)
     loaded = run("ldd", *binaries, cwd=package).splitlines()
     outside = {line.split(".")[0].strip() for line in loaded if "=>" in line}
     outside = {name for name in outside if not name.endswith("-dagcut")}
-    symbols = run(TOOLCHAIN / "bin/nm", "--dynamic", "--portability", *binaries, cwd=package)
+    symbols = run("nm", "--dynamic", "--portability", *binaries, cwd=package)
 
     assert outside <= {"libc", "libm", "libdl", "librt", "libpthread"}
     assert not [line for line in loaded if "not found" in line or str(TOOLCHAIN) in line]
