@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <random>
 #include <system_error>
+#include <unordered_set>
 #include <utility>
 
 #include <fcntl.h>
@@ -95,16 +96,17 @@ void OutputFile::write(std::string_view bytes) {
 }
 
 OutputFile& Outputs::create(const fs::path& path, std::optional<fs::perms> permissions) {
-  OutputFile& file = files_.emplace_back(path, permissions);
-  if (std::ranges::count(files_, file.path_, &OutputFile::path_) > 1) {
-    files_.pop_back();
-    throw Error(fmt::format("two outputs would both be {}", in_quotes(path.string())),
-                "give each its own name");
-  }
-  return file;
+  return files_.emplace_back(path, permissions);
 }
 
 void Outputs::commit() {
+  std::unordered_set<std::string_view> paths;
+  for (const OutputFile& file : files_) {
+    if (!paths.insert(file.path_.native()).second) {
+      throw Error(fmt::format("two outputs would both be {}", in_quotes(file.path_.string())),
+                  "give each its own name");
+    }
+  }
   for (const OutputFile& file : files_) {
     if (!file.temporary_.empty() && ::fdatasync(file.descriptor_) != 0) {
       throw cannot_write(file.path_, errno);
