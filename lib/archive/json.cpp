@@ -109,7 +109,15 @@ std::size_t offset_of_fault(simdjson::padded_string_view text) {
              : text.size();
 }
 
+/// JSON starts with ASCII, which UTF-16 pads with a zero byte. A byte order mark may come first.
+bool is_utf16(std::string_view text) {
+  const auto is_ascii_at = [&](std::size_t i) { return (text[i] == 0) != (text[i + 1] == 0); };
+  return text.size() >= 4 && is_ascii_at(2) &&
+         (is_ascii_at(0) || text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"));
+}
+
 Error malformed(simdjson::padded_string_view text, simdjson::error_code fault) {
+  if (is_utf16(text)) return Error("the file is UTF-16", "save it as UTF-8");
   if (fault == simdjson::DEPTH_ERROR) {
     return Error(fmt::format("the JSON is nested more than {} deep", limits::archive_depth));
   }
