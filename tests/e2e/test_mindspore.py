@@ -44,6 +44,17 @@ def test_partitioning_regroups_operations_into_marked_maps(dagcut, tmp_path):
     assert not any(each[3] for each in maps(loaded(tmp_path / "back.json")))
 
 
+@pytest.mark.parametrize("offload", [False, True, None])
+def test_inlining_restores_the_offload_setting(dagcut, tmp_path, offload):
+    source = dataset("MnistDataset", offload=offload)
+    original = mapped(source, ["image"], [], "Rescale") | {"offload": offload}
+    model = saved(tmp_path / "in.json", original)
+    dagcut("partition", model, "--except-ops", "", "-o", "out.json")
+    assert loaded(tmp_path / "out.json")["offload"] is True
+    dagcut("inline", "out.json", "-o", "back.json")
+    assert loaded(tmp_path / "back.json") == original
+
+
 def test_a_map_is_cut_only_where_its_columns_are_known(dagcut, tmp_path):
     source = dataset("MnistDataset")
     one = mapped(source, ["image"], ["a", "b"], "Rescale", "Duplicate", "Fill")

@@ -132,13 +132,16 @@ class Reader {
     for (const Json child : dataset["children"].elements())
       children.push_back(add_dataset(child, depth + 1));
     const auto mark = dataset.find(mark_key);
-    const std::string_view offload = mark ? "offload" : "children";
 
     if (type == "Map" && dataset["operations"].size() > 0) {
       if (children.size() != 1) throw dataset["children"].error("a Map needs exactly one child");
       for (const char* key : {"input_columns", "output_columns"})
         std::ignore = names_in(dataset, key);
-      copy_members(dataset, maps_.begin_object(), {"children", "operations", mark_key, offload});
+      copy_members(dataset, maps_.begin_object(),
+                   {"children", "operations", mark_key, mark ? "offload" : mark_key});
+      if (const auto own = mark ? mark->find("offload") : std::nullopt) {
+        own->write_to(maps_.key("offload"));
+      }
       maps_.end_object();
       for (const Json operation : dataset["operations"].elements()) {
         children.front() = add_operation(operation, children, mark);
@@ -148,7 +151,7 @@ class Reader {
     }
     JsonWriter payload(Style::compact);
     const Attributes attributes = split_members(dataset, payload.begin_object().key("rest"),
-                                                {"op_type", "children", mark_key, offload});
+                                                {"op_type", "children", mark_key});
     return add_node({.name = std::string(type), .defaults = sampler_of(dataset)}, children,
                     attributes, payload, mark);
   }

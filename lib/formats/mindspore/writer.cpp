@@ -106,6 +106,10 @@ class Writer {
     json_.member("backend", backend_of(graph_, *step.fused))
         .member("subgraph", number - all.begin());
     json_.member("name", graph_.name(*step.fused));
+    // The Map's own setting is about to be replaced.
+    if (const auto own = step.map ? step.map->find("offload") : std::nullopt) {
+      own->write_to(json_.key("offload"));
+    }
     if (!graph_.attributes(*step.fused).empty()) {
       write_members(graph_.attributes(*step.fused), json_.key("attributes").begin_object());
       json_.end_object();
