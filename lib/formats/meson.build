@@ -19,6 +19,7 @@ if has_archive
     'mxnet/types_file.cpp',
     'native/native.cpp',
     'nnvm/attributes.cpp',
+    'nnvm/defaults.cpp',
     'nnvm/listing.cpp',
     'nnvm/reader.cpp',
     'nnvm/relabel.cpp',

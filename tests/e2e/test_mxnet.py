@@ -89,6 +89,37 @@ def test_an_old_batch_norm_is_upgraded_inside_a_subgraph(dagcut):
     assert "__ctx_group__" in str(call["subgraphs"][0]["nodes"][-2])
 
 
+def test_an_attribute_for_an_input_is_restored_by_inlining(dagcut, tmp_path):
+    layer = node("FullyConnected", "fc", 0, attrs={"num_hidden": "2", "weight_lr_mult": "0"})
+    original = symbol(node("null", "x"), layer)
+    (call,) = fused(partitioned(dagcut, original, "--ops", "FullyConnected"))
+    assert "weight_lr_mult" not in call["subgraphs"][0]["nodes"][1]["attrs"]
+    dagcut("inline", "out.json", "-o", "back.json")
+    assert loaded(tmp_path / "back.json") == original
+
+
+def test_constraints_see_the_defaults_of_attributes(dagcut, tmp_path):
+    (tmp_path / "npu.toml").write_text(
+        'name = "npu"\nops = ["Convolution"]\n'
+        "[op.Convolution.attributes]\nnum_group = 1\ndilate = [[1, 1]]\n"
+    )
+    graph = symbol(
+        node("null", "x"),
+        node("Convolution", "plain", 0, attrs={"kernel": "(3, 3)"}),
+        node("Convolution", "grouped", 1, attrs={"kernel": "(3, 3)", "num_group": "2"}),
+        node("Convolution", "line", 2, attrs={"kernel": "(3,)"}),
+    )
+    result = partitioned(dagcut, graph, "--backend", "npu.toml")
+    assert [each["name"] for each in result["nodes"]] == ["x", "npu_0", "grouped", "line"]
+    assert fused(result)[0]["subgraphs"][0]["nodes"][1] == graph["nodes"][1]
+
+
+def test_writing_many_subgraphs_takes_little_memory(dagcut, tmp_path):
+    chain = [node("AB"[i % 2], f"n{i}", i, attrs={"k": str(i)}) for i in range(4000)]
+    model = saved(tmp_path / "in.json", symbol(node("null", "x"), *chain))
+    assert dagcut.peak_memory("partition", model, "--ops", "A", "-o", "out.json") < 200 << 20
+
+
 def test_types_come_from_a_file(dagcut, tmp_path):
     model = saved(tmp_path / "model.json", ladder())
     types = [{"node": name, "shape": [2, 4], "dtype": "float16"} for name in "ab"]

@@ -48,6 +48,8 @@ void state_order(const Graph& graph, Symbol symbol, GraphBuilder& copy) {
 }
 
 /// Operators reject attributes that are not theirs, unless these have "__" on both sides.
+/// That leaves the meaning of `lr_mult`, but `weight_lr_mult` has no such form: it is put aside for
+/// the reader to restore.
 Attributes upgraded(std::string_view op, const Attributes& attributes, std::int64_t version) {
   static constexpr auto hidden = std::to_array<std::string_view>(
       {"ctx_group", "lr_mult", "wd_mult", "force_mirroring", "mirror_stage"});
@@ -56,7 +58,9 @@ Attributes upgraded(std::string_view op, const Attributes& attributes, std::int6
     const bool means_no_axis = version < first_with_optional_axis && name == "axis" &&
                                (op == "argmax" || op == "argmin") && nnvm::spell(value) == "-1";
     const bool hide = std::ranges::any_of(hidden, [&](auto key) { return name.ends_with(key); });
-    if (!means_no_axis) kept.emplace_back(hide ? "__" + name + "__" : name, value);
+    const std::string_view prefix =
+        std::ranges::contains(hidden, name) ? "__" : nnvm::hidden_prefix;
+    if (!means_no_axis) kept.emplace_back(hide ? fmt::format("{}{}__", prefix, name) : name, value);
   }
   return Attributes(std::move(kept));
 }
@@ -134,12 +138,29 @@ std::string without_ranks(std::string_view payload) {
   return std::string(json.end_object().text());
 }
 
+/// A body shares the tables of the whole graph, which a builder would copy to intern anything.
+Graph with_own_tables(const Graph& body) {
+  GraphBuilder builder;
+  builder.set_format(std::string(body.format()));
+  nnvm::for_each_entry(
+      body, [&](ValueId value) { builder.add_copy(body, value); },
+      [&](NodeId node) {
+        NodeSpec spec = builder.spec_of(body, node);
+        spec.operands = body.operands(node);
+        builder.add_copy(body, node, spec);
+      });
+  builder.list_as_in(body, IdMap<ValueId, ValueId>(std::from_range, body.values()));
+  for (const OrderEdge edge : body.order_edges()) builder.add_order_edge(edge);
+  for (const ValueId output : body.outputs()) builder.add_output(output);
+  return std::move(builder).finish();
+}
+
 Graph lowered(const Graph& graph, Symbol symbol);
 
 class CallBuilder {
  public:
   CallBuilder(const Graph& body, Symbol symbol)
-      : source_(lowered(body, symbol)), symbol_(symbol), builder_(source_) {}
+      : source_(lowered(with_own_tables(body), symbol)), symbol_(symbol), builder_(source_) {}
 
   Call run() && {
     for (const auto [position, input] : std::views::enumerate(source_.inputs())) {

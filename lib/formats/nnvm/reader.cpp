@@ -11,6 +11,7 @@
 #include "dagcut/support/text.hpp"
 
 #include "formats/json_format.hpp"
+#include "formats/nnvm/defaults.hpp"
 #include "formats/nnvm/listing.hpp"
 #include "formats/nnvm/nnvm.hpp"
 #include "formats/nnvm/variables.hpp"
@@ -79,6 +80,7 @@ class Notes {
 struct Settings {
   AttributesId attributes = AttributesId::empty;
   DeviceId device = DeviceId::unspecified;
+  std::size_t kernel_rank = 0;
   /// JSON, where the writer needs it.
   std::string groups{};
   std::string spellings{};
@@ -167,7 +169,8 @@ class Reader {
     if (settings != nullptr && settings->backend) {
       added_[id] = add_fused(node, spec, *settings->backend);
     } else {
-      std::tie(spec.op, spec.traits) = operator_named(node.op);
+      std::tie(spec.op, spec.traits) =
+          operator_named(node.op, settings != nullptr ? settings->kernel_rank : 0);
       spec.traits.constant = operands_.empty() && file_.controls[id].empty() && is_fill(node.op);
       added_[id] = builder_.add_node(spec);
     }
@@ -191,11 +194,12 @@ class Reader {
     }
   }
 
-  std::pair<OpId, Traits> operator_named(std::string_view name) {
-    const auto [entry, is_new] = operators_.try_emplace(name);
+  std::pair<OpId, Traits> operator_named(std::string_view name, std::size_t rank) {
+    const auto [entry, is_new] = operators_.try_emplace({name, rank});
     if (is_new) {
-      entry->second = {builder_.intern(Operator{.name = std::string(name)}),
-                       Traits{.random = is_random(name)}};
+      entry->second = {
+          builder_.intern(Operator{.name = std::string(name), .defaults = defaults_of(name, rank)}),
+          Traits{.random = is_random(name)}};
     }
     return entry->second;
   }
@@ -260,17 +264,21 @@ class Reader {
         if (name == backend_key && node.op == cached_op) settings.backend = text;
       }
     }
-    if (settings.backend) unhide(attributes);
-    settings.attributes = builder_.intern(Attributes(std::move(attributes)));
+    if (settings.backend) {
+      std::erase_if(attributes, [](const Attribute& each) {
+        return each.name == backend_key || each.name == subgraph_key;
+      });
+    }
+    if (settings.backend || depth_ > 0) unhide(attributes);
+    const Attributes stated(std::move(attributes));
+    settings.attributes = builder_.intern(stated);
+    settings.kernel_rank = kernel_rank(stated);
     if (!is_usual) settings.groups = groups.finish();
     settings.spellings = spellings.finish();
     return settings;
   }
 
   static void unhide(std::vector<Attribute>& attributes) {
-    std::erase_if(attributes, [](const Attribute& each) {
-      return each.name == backend_key || each.name == subgraph_key;
-    });
     for (auto& [name, value] : attributes) {
       if (name.starts_with(hidden_prefix) && name.ends_with("__")) {
         name = name.substr(hidden_prefix.size(), name.size() - hidden_prefix.size() - 2);
@@ -349,7 +357,8 @@ class Reader {
   IdMap<NodeId, NodeId> added_ = IdMap<NodeId, NodeId>(file_.nodes.size());
   std::map<NodeId, Writes> written_;
 
-  std::unordered_map<std::string_view, std::pair<OpId, Traits>> operators_;
+  /// By name and rank of the kernel, which the defaults depend on.
+  std::map<std::pair<std::string_view, std::size_t>, std::pair<OpId, Traits>> operators_;
   std::unordered_map<std::string, Settings> settings_;
   // Reused from node to node.
   std::string key_;
