@@ -8,6 +8,7 @@
 
 #include <fmt/format.h>
 
+#include "dagcut/archive/json.hpp"
 #include "dagcut/archive/object_graph.hpp"
 #include "dagcut/formats/format.hpp"
 #include "dagcut/formats/metadata.hpp"
@@ -121,8 +122,33 @@ std::vector<ValueId> arguments_among(const Graph& graph, std::span<const ValueId
   return arguments;
 }
 
+/// By capture: the payload of the outer value, for those that a Type does not describe in full,
+/// such as sequences. A capture has no payload of its own.
+using Declarations = std::map<ValueId, std::string_view>;
+
+IdMap<ScopeId, Declarations> declarations_of(const Scopes& scopes) {
+  IdMap<ScopeId, Declarations> all(scopes.size());
+  for (const ScopeId scope : scopes.keys()) {
+    const Graph& outer = scopes[scope].graph;
+    for (const NodeId node : outer.nodes()) {
+      auto captured = outer.operands(node).subspan(outer.inputs(node).size());
+      for (const ScopeId body : scopes.bodies(scope, node)) {
+        const auto captures = scopes[body].graph.captures();
+        for (const auto [capture, value] : std::views::zip(captures, captured)) {
+          if (outer.type(value).is_tensor()) continue;
+          const auto further = all[scope].find(value);
+          all[body][capture] = further != all[scope].end() ? further->second : outer.payload(value);
+        }
+        captured = captured.subspan(captures.size());
+      }
+    }
+  }
+  return all;
+}
+
 /// A part as a model: the ports that are weights become weights of its own.
-Graph standalone(const Graph& graph, const Part& part, Wires& wires, GraphBuilder builder) {
+Graph standalone(const Graph& graph, const Part& part, Wires& wires,
+                 const Declarations& declarations, GraphBuilder builder) {
   const Graph body =
       part.fused
           ? graph.fused_body(*part.fused)
@@ -133,6 +159,7 @@ Graph standalone(const Graph& graph, const Part& part, Wires& wires, GraphBuilde
     if (!ports.contains(value)) {
       ValueSpec spec = builder.spec_of(graph, value);
       spec.name = wires[value];
+      if (declarations.contains(value)) spec.payload = declarations.at(value);
       const auto producer = graph.producer(value);
       if (producer && graph.traits(*producer).constant) {
         const NodeId copy = builder.add_node(builder.spec_of(graph, *producer));
@@ -187,6 +214,37 @@ std::string file_stem(std::string_view name) {
   return stem == "manifest" ? stem + '_' : stem;
 }
 
+/// No runtime loads an ONNX model unless it says what its inputs hold.
+void require_type(const Graph& graph, ValueId port, std::string_view part) {
+  const Type& type = graph.type(port);
+  if (type.is_tensor() ? type.element != ElementType::unknown : type.kind != TypeKind::unknown)
+    return;
+  throw Error(
+      fmt::format(
+          "cannot split at {}: its type is unknown, and the part {} would not load without it",
+          in_quotes(graph.name(port)), in_quotes(part)),
+      "give the operator that makes it a [[type_rule]] in the backend's file, or move the cut with "
+      "--pin");
+}
+
+/// The files that the manifest of an earlier split lists, if there is one.
+std::vector<std::string> files_listed_in(const fs::path& manifest) try {
+  std::error_code error;
+  if (!fs::exists(manifest, error)) return {};
+  const JsonDocument document(InputFile(manifest).contents());
+  std::vector<std::string> files;
+  for (const char* list : {"parts", "nested"}) {
+    for (const Json part : document.root()[list].elements()) {
+      for (const char* key : {"file", "meta"}) files.emplace_back(part[key].string());
+    }
+  }
+  return files;
+} catch (const Error& error) {
+  throw Error(fmt::format("{} is in the way, and is not the manifest of a split: {}",
+                          in_quotes(manifest.string()), error.what()),
+              "remove it, or split into another folder");
+}
+
 class Splitter {
  public:
   Splitter(const Graph& graph, const fs::path& folder, Outputs& outputs)
@@ -198,29 +256,44 @@ class Splitter {
   }
 
   void run() && {
+    const auto earlier = files_listed_in(folder_ / "manifest.json");
     Wires wires(graph_);
     begin_versioned(manifest_, "manifest", manifest_version).member("format", graph_.format());
     write_names("inputs", arguments_among(graph_, graph_.inputs()), wires);
     write_names("outputs", graph_.outputs(), wires);
     manifest_.key("parts").begin_array();
-    for (const Part& part : parts_of(graph_)) write_part(graph_, part, wires);
+    for (const Part& part : parts_of(graph_)) write_part(graph_, part, wires, {});
     manifest_.end_array().key("nested").begin_array();
-    for (const Scope& scope : Scopes(graph_) | std::views::drop(1)) {
+    const Scopes scopes(graph_);
+    const auto declarations = declarations_of(scopes);
+    for (const ScopeId id : scopes.keys() | std::views::drop(1)) {
+      const Scope& scope = scopes[id];
       Wires inner(scope.graph);
       for (const FusedRegion& fused : scope.graph.data().fused) {
-        write_part(scope.graph, fused_part(scope.graph, fused.node), inner);
+        write_part(scope.graph, fused_part(scope.graph, fused.node), inner, declarations[id]);
       }
     }
     manifest_.end_array().end_object();
+    for (const std::string& file : earlier) refuse_leftover(file);
     outputs_.create(folder_ / "manifest.json").write(std::move(manifest_).finish());
   }
 
  private:
+  /// A part of an earlier split must not lie among the new ones, where it would pass for one.
+  void refuse_leftover(const std::string& file) const {
+    std::error_code error;
+    if (written_.contains(file) || !fs::exists(folder_ / file, error)) return;
+    throw Error(fmt::format("{} holds an earlier split, whose {} this one would not replace",
+                            in_quotes(folder_.string()), in_quotes(file)),
+                "remove the earlier split, or choose another folder");
+  }
+
   void write_names(std::string_view key, std::span<const ValueId> values, Wires& wires) {
     manifest_.member(key, values | std::views::transform([&](ValueId v) { return wires[v]; }));
   }
 
-  void write_part(const Graph& graph, const Part& part, Wires& wires) {
+  void write_part(const Graph& graph, const Part& part, Wires& wires,
+                  const Declarations& declarations) {
     const auto arguments = arguments_among(graph, part.inputs);
     Metadata record{.name = part.fused ? label(graph, *part.fused)
                                        : fmt::format("host_{}", host_parts_++)};
@@ -233,20 +306,31 @@ class Splitter {
       }
     }
 
-    GraphBuilder builder(graph);
+    if (graph_.format() == "onnx") {
+      for (const ValueId value : arguments) require_type(graph, value, record.name);
+    }
+
+    GraphBuilder builder;  // With tables of its own: those of `graph` grow with the whole model.
     builder.set_name(record.name);
     builder.set_format(std::string(graph_.format()));
     builder.set_payload(payload_);
     const std::string stem = stems_.take(file_stem(record.name));
     const std::string file = stem + std::string(ending_);
     const std::string meta = stem + ".meta.json";
-    write_graph(standalone(graph, part, wires, std::move(builder)), folder_ / file, outputs_);
+    const Graph model = standalone(graph, part, wires, declarations, std::move(builder));
+    write_graph(model, folder_ / file, outputs_);
     write_metadata({&record, 1}, folder_ / meta, outputs_);
+    written_.insert({file, meta});
 
     manifest_.begin_object().member("name", record.name);
     manifest_.member("backend", part.fused ? std::optional(record.backend) : std::nullopt);
     manifest_.member("file", file).member("meta", meta);
     write_names("inputs", arguments, wires);
+    manifest_.key("weights").begin_array(JsonWriter::Style::one_line);
+    for (const ValueId value : model.values()) {
+      if (model.origin(value) == Origin::weight) manifest_.value(model.name(value));
+    }
+    manifest_.end_array();
     write_names("outputs", part.outputs, wires);
     manifest_.end_object();
   }
@@ -258,6 +342,7 @@ class Splitter {
   std::string payload_;
   JsonWriter manifest_;
   UniqueNames stems_;
+  std::set<std::string> written_;
   std::size_t host_parts_ = 0;
 };
 

@@ -7,7 +7,8 @@ import numpy as np
 import onnx
 import pytest
 from harness import LIGHT_MODELS, corpus_files, load, run_model
-from samples import executor_graph, ladder, loaded, pipeline, saved
+from harness import model as parsed
+from samples import executor_graph, ladder, loaded, node, pipeline, saved, symbol
 
 OBJECTS = {
     "root": 1,
@@ -124,10 +125,10 @@ def test_a_format_can_be_named(dagcut, tmp_path):
 
 
 def test_what_cannot_be_written_says_what_to_write_instead(dagcut, tmp_path):
-    symbol = saved(tmp_path / "symbol.json", ladder())
+    mxnet = saved(tmp_path / "symbol.json", ladder())
     for arguments in [
-        (symbol, "out.onnx"),
-        (symbol, "out.json", "--to", "tvm"),
+        (mxnet, "out.onnx"),
+        (mxnet, "out.json", "--to", "tvm"),
         (LIGHT_MODELS / "light_squeezenet.onnx", "out.json"),
     ]:
         message = dagcut.fails("convert", *arguments)
@@ -251,6 +252,61 @@ def test_the_parts_of_a_real_model_reproduce_it(dagcut, tmp_path, original):
     inputs = {"Input3": np.random.default_rng(0).random((1, 1, 28, 28), np.float32)}
     expected = run_model(original, **inputs)
     np.testing.assert_allclose(run_parts(tmp_path / "parts", **inputs), expected, atol=1e-5)
+
+
+def test_a_cut_at_a_value_of_unknown_type_is_refused(dagcut, save, tmp_path):
+    text = "g (float[2] x) => (float[2] y) { a = vendor.Op(x) y = Relu(a) }"
+    original = save(parsed(text, domains=["vendor"]))
+    message = dagcut.fails("partition", original, "--ops", "Relu", "--split", "parts")
+    assert all(words in message for words in ("'a'", "[[type_rule]]", "--pin"))
+    assert not list(tmp_path.glob("parts/*"))
+
+
+def test_a_captured_value_keeps_its_declared_type_in_a_part(dagcut, save, tmp_path):
+    original = save("""
+        g (optional(float[2]) o, float[2] x, bool p) => (float[2] r) {
+            r = If(p) <else_branch = e () => (float[2] a) { a = Neg(x) },
+                       then_branch = t () => (float[2] b) {
+                b = If(p) <then_branch = tt () => (float[2] c) { c = OptionalGetElement(o) },
+                           else_branch = te () => (float[2] d) { d = Neg(x) }>
+            }>
+        }""")
+    dagcut("partition", original, "--ops", "OptionalGetElement", "--split", "parts")
+    (part,) = loaded(tmp_path / "parts/manifest.json")["nested"]
+    assert load(tmp_path / "parts" / part["file"]).graph.input[0] == load(original).graph.input[0]
+
+
+def test_a_split_leaves_no_part_of_an_earlier_one(dagcut, tmp_path):
+    command = ("partition", saved(tmp_path / "in.json", ladder()), "--split", "parts")
+    dagcut(*command, "--ops", "sigmoid")
+    dagcut(*command, "--ops", "sigmoid")
+    before = {path: path.read_bytes() for path in tmp_path.glob("parts/*")}
+    assert "holds an earlier split" in dagcut.fails(*command, "--except-ops", "")
+    assert {path: path.read_bytes() for path in tmp_path.glob("parts/*")} == before
+    saved(tmp_path / "parts/manifest.json", {"name": "of something else"})
+    assert "not the manifest of a split" in dagcut.fails(*command, "--ops", "sigmoid")
+
+
+def test_the_manifest_lists_what_counts_as_a_weight(dagcut, save, tmp_path):
+    named = symbol(node("null", "x"), node("null", "w_weight"), node("Add", "y", 0, 1))
+    default = "g (float x, float w_weight = {1}) => (float y) { y = Add(x, w_weight) }"
+    for original in (saved(tmp_path / "in.json", named), save(default)):
+        dagcut("partition", original, "--ops", "Add", "--split", original.stem)
+        (part,) = loaded(tmp_path / original.stem / "manifest.json")["parts"]
+        assert (part["inputs"], part["weights"]) == (["x"], ["w_weight"])
+
+
+def test_a_part_holds_nothing_of_the_other_parts(dagcut, tmp_path):
+    dagcut("partition", saved(tmp_path / "in.json", OBJECTS), "--ops", "Array", "--split", "parts")
+    assert "SoftmaxAttrs" not in (tmp_path / "parts/ops_0.dagcut.json").read_text()
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be"])
+def test_utf16_is_refused_by_name(dagcut, tmp_path, encoding):
+    (tmp_path / "in.json").write_text(json.dumps(ladder()), encoding=encoding)
+    message = dagcut.fails("info", "in.json")
+    assert "the file is UTF-16" in message
+    assert "save it as UTF-8" in message
 
 
 def test_metadata_goes_through_all_three_forms(dagcut, tmp_path):
