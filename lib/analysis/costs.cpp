@@ -241,8 +241,9 @@ std::vector<std::string> flags_to_fix_sizes(const Graph& graph) {
     const Type& type = graph.type(input);
     has_unnamed = has_unnamed || (type.is_tensor() && !type.shape);
     for (const Dim& dim : type.shape.value_or(Shape{})) {
-      if (!dim.symbol.empty()) symbols.insert("--dim " + printable(dim.symbol) + "=N");
-      has_unnamed = has_unnamed || (!dim.size && dim.symbol.empty());
+      const bool named = !dim.symbol.empty() && dim.symbol != "?";
+      if (named) symbols.insert("--dim " + printable(dim.symbol) + "=N");
+      has_unnamed = has_unnamed || (!dim.size && !named);
     }
   }
   std::vector<std::string> flags(symbols.begin(), symbols.end());

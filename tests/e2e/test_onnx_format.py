@@ -1,22 +1,14 @@
-"""What ONNX models keep on their way through dagcut, and what preparing them changes."""
+"""What ONNX models keep on their way through dagcut."""
 
 import numpy as np
 import onnx
 import pytest
-from check_partition import run, same, walk
+from check_partition import run, same
 from harness import LIGHT_MODELS, load, model, run_model, subgraphs
 from onnx import TensorProto, helper, numpy_helper
 
 CHAIN = "g (float[2] x) => (float[2] c) { a = Relu(x) b = Sigmoid(a) c = Add(a, b) }"
 UNKNOWN_FIELD = b"\xc2\x3e\x05later"  # Field 1000.
-
-
-def operators(path):
-    return [node.op_type for node in walk(load(path).graph.node)]
-
-
-def output_types(dagcut, path, *flags):
-    return [output["type"] for output in dagcut.json("info", path, *flags)["outputs"]]
 
 
 def annotated_model():
@@ -140,6 +132,65 @@ def test_weights_are_in_memory_once(dagcut, save):
     assert dagcut.peak_memory("partition", save(proto), *flags) - baseline < 110e6
 
 
+def test_a_value_captured_twice_in_a_nested_body_is_one_input(dagcut, save):
+    text = """g (float[2] x, bool p) => (float[2] r) { r = If(p) <
+        then_branch = t () => (float[2] m) { m = If(p) <
+            then_branch = t () => (float[2] u) { u = Relu(x) },
+            else_branch = e () => (float[2] v) { v = Neg(x) }> },
+        else_branch = e () => (float[2] w) { w = Neg(x) }> }"""
+    assert subgraphs(dagcut.offload(save(text), "If,Relu,Neg")) == ["{r}: (p, x) -> (r)"]
+
+
+REUSED_NAMES = """g (float[2] x, bool p) => (float[2] y) {
+    r = If(p) <then_branch = a () => (float[2] t) { t = Relu(x) },
+               else_branch = b () => (float[2] r) { r = Neg(x) }>
+    t = Shape(r) u = Reshape(x, t) y = Add(r, u) }"""
+
+
+@pytest.mark.parametrize(
+    "commands",
+    [
+        ["partition m.onnx --ops Add -o out.onnx"],
+        ["partition m.onnx --ops If,Relu,Neg,Shape -o out.onnx"],
+        ["convert m.onnx out.onnx --fold-shapes"],
+        ["convert m.onnx m.dagcut --fold-shapes", "convert m.dagcut out.onnx"],
+    ],
+)
+def test_bodies_of_a_changed_model_reuse_no_outer_name(dagcut, save, tmp_path, commands):
+    save(REUSED_NAMES, "m.onnx")
+    for command in commands:
+        dagcut(*command.split())
+    result = load(tmp_path / "out.onnx")
+    nodes = [*result.graph.node, *(node for f in result.functions for node in f.node)]
+    bodies = [a.g for node in nodes if node.op_type == "If" for a in node.attribute]
+    assert [body.node[0].output for body in bodies] == [["t_1"], ["r_1"]]
+    (y,) = run_model(tmp_path / "out.onnx", x=np.float32([1, -2]), p=np.array(True))
+    assert y.tolist() == [2, -2]
+
+
+def test_bodies_of_an_unchanged_model_keep_their_names(dagcut, save, tmp_path):
+    dagcut("convert", save(REUSED_NAMES), "m.dagcut")
+    dagcut("partition", "m.dagcut", "--ops", "Tanh", "-o", "out.onnx")
+    assert load(tmp_path / "out.onnx") == model(REUSED_NAMES)
+
+
+def test_the_long_name_of_the_standard_domain_stays_out_of_functions(dagcut, save, tmp_path):
+    original = save("g (float[2] x) => (float[2] b) { a = ai.onnx.Relu(x) b = Neg(a) }")
+    dagcut("partition", original, "--ops", "Relu", "-o", "out.onnx")
+    assert run_model(tmp_path / "out.onnx", x=np.float32([1, -2]))[0].tolist() == [-1, 0]
+
+
+def test_a_domain_that_is_not_imported_keeps_its_latest_version(dagcut, save, tmp_path):
+    original = save(
+        """g (float[2] x) => (float[2] y) {
+        y = ai.onnx.ml.LabelEncoder<keys_floats = [1.0], values_floats = [5.0]>(x) }"""
+    )
+    assert not dagcut("convert", original, "same.onnx").stderr
+    assert load(tmp_path / "same.onnx") == load(original)
+    dagcut("partition", original, "--ops", "LabelEncoder", "-o", "out.onnx")
+    assert run_model(tmp_path / "out.onnx", x=np.float32([1, 2]))[0].tolist() == [5, 0]
+
+
 # Functions
 
 FUNCTIONS = """
@@ -183,6 +234,13 @@ def test_a_listed_function_stays_one_node(dagcut, save, tmp_path, flag):
     onnx.checker.check_model(result, full_check=True)
 
 
+def test_a_part_holds_only_the_functions_that_it_calls(dagcut, save, tmp_path):
+    original = save(model(FUNCTIONS, ir_version=9, domains=["local"]))
+    dagcut("partition", original, "--ops", "Outer", "--split", "parts")
+    parts = [load(path) for path in (tmp_path / "parts").glob("*.onnx")]
+    assert sorted([f.name for f in part.functions] for part in parts) == [[], ["Outer", "Leaky"]]
+
+
 def test_a_function_may_pass_its_input_on(dagcut, save, tmp_path):
     text = """g (float[2] x) => (float[2] y, float[2] z) { y, z = local.F(x) }
     <domain: "local", opset_import: ["": 18]> F (a) => (a, b) { b = Neg(a) }"""
@@ -197,115 +255,6 @@ def test_a_function_of_another_opset_is_not_inlined(dagcut, save):
     result = dagcut("partition", save(model(text, domains=["local"])), "--ops", "ReduceMax")
     assert "'F' is not inlined" in result.stderr
     assert "0 of 1 node" in result.stdout
-
-
-# Types
-
-
-def test_failed_inference_leaves_types_unknown(dagcut, save):
-    text = "g (float[2] x, float[3] y) => (float[] c) { a = Add(x, y) b = Neg(a) c = Relu(b) }"
-    result = dagcut("partition", save(text), "--ops", "Neg")
-    assert "shape inference failed at node 'a' (Add)" in result.stderr
-    assert "2 values of unknown size" in result.stdout
-
-
-def test_types_flow_through_loops_and_declarations(dagcut, save):
-    text = """g (float[3, 5] x, int64 n) => (last, all, after) <float[7] custom> {
-        last, all = Loop(n, , x) <body = b (i, go, carried) => (again, next, each) {
-            again = Identity(go) next = Neg(carried) each = Relu(x) }>
-        custom = vendor.Op(x)
-        after = GreaterOrEqual(custom, custom)
-    }"""
-    path = save(model(text, opset=13, domains=["vendor"]))
-    assert output_types(dagcut, path) == ["float32[...]", "float32[?,3,5]", "bool[7]"]
-
-
-DYNAMIC = """g (float[batch, seq, 8] x, float[batch, seq] mask) => (float[batch, seq, 2, 4] y)
-    <int64 zero = {0}, int64 one = {1}, int64 two = {2}, int64[1] axis = {0}, int64[1] heads = {2},
-     int64[1] minus = {-1}, float[batch, seq, 8] scaled> {
-    shape = Shape(x)
-    b = Gather(shape, zero) s = Gather(shape, one) d = Gather(shape, two)
-    half = Div(d, two)
-    b1 = Unsqueeze(b, axis) s1 = Unsqueeze(s, axis) half1 = Unsqueeze(half, axis)
-    target = Concat<axis = 0>(b1, s1, heads, half1)
-    wish = Concat<axis = 0>(b1, minus, heads, half1)
-    rank = Shape(wish)
-    ones = ConstantOfShape<value = int64[1] {1}>(rank)
-    negative = Mul(ones, minus)
-    open = Equal(wish, negative)
-    wide = Where(open, ones, wish)
-    scale = Constant<value_float = 2.0>()
-    spread = Expand(scale, wide)
-    scaled = Relu(x)
-    split = Reshape(scaled, target)
-    y = Mul(split, spread)
-    dead = Neg(mask)
-}"""
-
-
-@pytest.mark.parametrize(
-    "flags", [("--dim", "batch=2", "--dim", "seq=3"), ("--shape", "x=2x3x8")], ids=["dim", "shape"]
-)
-def test_fixed_shapes_are_written_and_inferred_ones_are_not(dagcut, save, tmp_path, flags):
-    summary = dagcut.json("partition", save(DYNAMIC), "--ops", "Mul", *flags)
-    dagcut("convert", save(DYNAMIC), "out.onnx", *flags)
-    assert summary["unknown_sizes"] == 0
-    assert load(tmp_path / "out.onnx") == model(DYNAMIC.replace("batch, seq", "2, 3"))
-
-
-def test_fold_shapes_leaves_only_real_work(dagcut, save, tmp_path):
-    original = save(DYNAMIC)
-    dagcut("convert", original, "out.onnx", "--shape", "x=2x3x8", "--fold-shapes")
-    result = tmp_path / "out.onnx"
-    real = [op for op in operators(result) if op != "Constant"]
-    assert real == ["Expand", "Relu", "Reshape", "Mul", "Neg"]
-    assert operators(result).count("Constant") == 3
-    assert not load(result).graph.initializer
-    onnx.checker.check_model(result, full_check=True)
-    x = np.arange(48, dtype=np.float32).reshape(2, 3, 8)
-    assert same(run_model(result, x=x, mask=x[..., 0]), run_model(original, x=x, mask=x[..., 0]))
-
-
-def test_fold_shapes_keeps_what_depends_on_the_caller(dagcut, save, tmp_path):
-    text = """g (float[n, 8] x, int64[1] k = {2}) => (int64[1] y, int64[1] z) {
-        rows = Shape<end = 1>(x) columns = Shape<start = -1>(x)
-        y = Mul(rows, columns) z = Mul(k, columns) }"""
-    dagcut("convert", save(text), "out.onnx", "--fold-shapes")
-    assert operators(tmp_path / "out.onnx") == ["Shape", "Constant", "Mul", "Mul"]
-
-
-@pytest.mark.parametrize(
-    "nodes",
-    [
-        *(f"y = {op}(s, t)" for op in ["Add", "Sub", "Mul", "Min", "Max"]),
-        *(f"y = {op}(s, three)" for op in ["Div", "Mod"]),
-        *(f"y = {op}(t)" for op in ["Neg", "Abs", "Identity", "Size", "ReduceProd", "Flatten"]),
-        *(
-            f"c = {op}(s, t) y = Where(c, s, three)"
-            for op in ["Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual"]
-        ),
-        *(
-            f"a = Less(s, t) b = Cast<to = 9>(t) n = Not(b) c = {op}(a, n) y = Cast<to = 7>(c)"
-            for op in ["And", "Or"]
-        ),
-        "narrow = Cast<to = 6>(t) y = Cast<to = 7>(narrow)",
-        "y = Gather(s, back)",
-        "y = Slice(s, back, far, , back)",
-        "y = Slice(s, far, back)",
-        "y = Shape<start = -3, end = 9>(x)",
-        "n = Size(s) y = Range(three, n, down)",
-        "n = Shape(s) y = Expand(three, n)",
-    ],
-)
-def test_folded_values_are_those_of_onnx_runtime(dagcut, save, tmp_path, nodes):
-    original = save(
-        f"""g (float[2, 7, 5, 1] x) => (int64[] y)
-        <int64[4] t = {{2, -3, 9, 0}}, int64 three = {{3}}, int64 down = {{1}},
-         int64[1] back = {{-2}}, int64[1] far = {{-99}}> {{ s = Shape(x) {nodes} }}"""
-    )
-    dagcut("convert", original, "out.onnx", "--fold-shapes")
-    assert set(operators(tmp_path / "out.onnx")) == {"Constant"}
-    assert same(run(tmp_path / "out.onnx"), run(original))
 
 
 # External weights

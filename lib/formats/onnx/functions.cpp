@@ -248,14 +248,15 @@ bool Functions::can_inline(FunctionProto& function, const ReadOptions& options) 
   return true;
 }
 
-void Functions::inline_calls(const ReadOptions& options) {
-  if (functions_.empty()) return;
+bool Functions::inline_calls(const ReadOptions& options) {
+  if (functions_.empty()) return false;
   for_each_graph(*model_->mutable_graph(), [&](const GraphProto& graph) {
     for_each_definition(graph, [&](const std::string& name) { names_.add(name); });
     for (const auto& value : graph.value_info()) names_.add(value.name());
     for (const auto& node : graph.node()) names_.add(node.name());
   });
   expand(*model_->mutable_graph(), options, {});
+  return std::ranges::any_of(std::views::values(functions_), &Function::replaced);
 }
 
 void Functions::expand(GraphProto& graph, const ReadOptions& options, Depth depth) {
@@ -286,6 +287,14 @@ void Functions::append(NodeProto& node, GraphProto& graph, const ReadOptions& op
   bind(node, copy);
   graph.mutable_value_info()->MergeFrom(copy.value_info());
   for (NodeProto& inner : *copy.mutable_node()) append(inner, graph, options, depth.in_call());
+}
+
+void Functions::drop_uncalled() {
+  for (Function& function : std::views::values(functions_)) function.replaced = true;
+  for_each_node(*model_->mutable_graph()->mutable_node(), [&](const NodeProto& node) {
+    if (Function* function = callee(node)) function->stays = true;
+  });
+  drop_replaced();
 }
 
 void Functions::drop_replaced() {

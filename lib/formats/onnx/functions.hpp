@@ -42,10 +42,13 @@ class Functions {
 
   /// Replaces the calls in the graph and its open bodies with their nodes. Fused nodes stay, and
   /// so do calls to the kept functions and to those that need other versions of operators.
-  void inline_calls(const ReadOptions& options);
+  /// Returns whether it replaced any.
+  bool inline_calls(const ReadOptions& options);
 
   /// Removes from the model the functions whose calls were all replaced. Call this last.
   void drop_replaced();
+  /// The same for all that the graph does not call, directly or through others.
+  void drop_uncalled();
 
  private:
   struct Size {

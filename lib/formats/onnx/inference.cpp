@@ -180,6 +180,13 @@ std::vector<std::string> schema_names() {
   return {names.begin(), names.end()};
 }
 
+std::int64_t latest_version(const std::string& domain) {
+  const auto& versions =
+      onnx::OpSchemaRegistry::DomainToVersionRange::Instance().LastReleaseVersionMap();
+  const auto found = versions.find(domain);
+  return found == versions.end() ? 1 : found->second;
+}
+
 bool is_unchanged(const std::string& domain, const std::string& op, std::int64_t a,
                   std::int64_t b) {
   if (a == b) return true;
@@ -203,6 +210,7 @@ const OperatorInfo& Inference::info_of(std::string_view domain, std::string_view
     return one.op == op && plain_domain(one.domain) == wanted.domain && one.infer;
   });
   if (rule != rules_.end()) info.rule = &*rule;
+  if (version == 0 && !wanted.domain.empty()) version = latest_version(wanted.domain);
   info.schema = schema_of(wanted.domain, wanted.name, version);
   if (info.schema != nullptr) {
     std::map<std::string, AttributeValue> sorted;

@@ -42,6 +42,10 @@ struct OperatorInfo {
 /// The names of the operators that ONNX defines, plain and as "domain.name".
 [[nodiscard]] std::vector<std::string> schema_names();
 
+/// The latest released version of a domain, which runtimes assume if a model imports none.
+/// 1 if ONNX does not define the domain.
+[[nodiscard]] std::int64_t latest_version(const std::string& domain);
+
 /// Whether an operator means the same in two versions of its domain, as far as ONNX can tell.
 [[nodiscard]] bool is_unchanged(const std::string& domain, const std::string& op, std::int64_t a,
                                 std::int64_t b);

@@ -17,27 +17,45 @@ using Dimension = onnx::TensorShapeProto::Dimension;
 /// The sizes given to each symbol.
 using Sizes = std::map<std::string, std::set<std::int64_t>>;
 
-void for_each_symbol(onnx::TypeProto& type, const std::function<void(Dimension&)>& visit) {
+/// Some exporters call every unknown size "?".
+bool is_symbol(const Dimension& dim) { return !dim.dim_param().empty() && dim.dim_param() != "?"; }
+
+void for_each_dimension(onnx::TypeProto& type, const std::function<void(Dimension&)>& visit) {
   const auto visit_tensor = [&](auto& tensor) {
-    if (!tensor.has_shape()) return;
-    for (Dimension& dim : *tensor.mutable_shape()->mutable_dim()) {
-      if (dim.has_dim_param()) visit(dim);
-    }
+    if (tensor.has_shape()) std::ranges::for_each(*tensor.mutable_shape()->mutable_dim(), visit);
   };
   if (type.has_tensor_type()) visit_tensor(*type.mutable_tensor_type());
   if (type.has_sparse_tensor_type()) visit_tensor(*type.mutable_sparse_tensor_type());
   if (type.sequence_type().has_elem_type()) {
-    for_each_symbol(*type.mutable_sequence_type()->mutable_elem_type(), visit);
+    for_each_dimension(*type.mutable_sequence_type()->mutable_elem_type(), visit);
   }
   if (type.optional_type().has_elem_type()) {
-    for_each_symbol(*type.mutable_optional_type()->mutable_elem_type(), visit);
+    for_each_dimension(*type.mutable_optional_type()->mutable_elem_type(), visit);
   }
 }
 
 void for_each_symbol(Repeated<onnx::ValueInfoProto>& values,
                      const std::function<void(Dimension&)>& visit) {
   for (auto& value : values) {
-    if (value.has_type()) for_each_symbol(*value.mutable_type(), visit);
+    if (!value.has_type()) continue;
+    for_each_dimension(*value.mutable_type(), [&](Dimension& dim) {
+      if (is_symbol(dim)) visit(dim);
+    });
+  }
+}
+
+void reconcile_shape(onnx::TensorShapeProto& declared, const onnx::TensorShapeProto& inferred,
+                     const SymbolSizes& sizes) {
+  if (declared.dim_size() != inferred.dim_size()) {
+    declared.clear_dim();
+    while (declared.dim_size() < inferred.dim_size()) declared.add_dim();
+  }
+  for (auto [dim, known] : std::views::zip(*declared.mutable_dim(), inferred.dim())) {
+    if (!known.has_dim_value()) continue;
+    if (dim.has_dim_value() && dim.dim_value() != known.dim_value()) dim.clear_dim_value();
+    const auto given = sizes.find(dim.dim_param());
+    if (given != sizes.end() && given->second == known.dim_value())
+      dim.set_dim_value(given->second);
   }
 }
 
@@ -68,16 +86,15 @@ void fix_shape(onnx::ValueInfoProto& input, const std::vector<std::int64_t>& wan
   for (const auto [i, size] : std::views::enumerate(wanted)) {
     Dimension& dim =
         i < shape.dim_size() ? *shape.mutable_dim(static_cast<int>(i)) : *shape.add_dim();
-    // Some exporters call every unknown size "?".
-    if (!dim.dim_param().empty() && dim.dim_param() != "?") sizes[dim.dim_param()].insert(size);
+    if (is_symbol(dim)) sizes[dim.dim_param()].insert(size);
     dim.set_dim_value(size);
   }
 }
 
 }  // namespace
 
-void fix_input_shapes(onnx::ModelProto& model, const Preparation& preparation) {
-  if (preparation.dims.empty() && preparation.shapes.empty()) return;
+SymbolSizes fix_input_shapes(onnx::ModelProto& model, const Preparation& preparation) {
+  if (preparation.dims.empty() && preparation.shapes.empty()) return {};
   auto& inputs = *model.mutable_graph()->mutable_input();
   std::set<std::string> symbols;
   std::set<std::string> input_names;
@@ -99,16 +116,34 @@ void fix_input_shapes(onnx::ModelProto& model, const Preparation& preparation) {
   }
 
   // A symbol that two shapes gave different sizes did not mean one size.
-  const auto substitute = [&](Dimension& dim) {
-    const auto given = sizes.find(dim.dim_param());
-    if (given != sizes.end() && given->second.size() == 1)
-      dim.set_dim_value(*given->second.begin());
-  };
-  for_each_graph(*model.mutable_graph(), [&](onnx::GraphProto& graph) {
-    for_each_symbol(*graph.mutable_input(), substitute);
-    for_each_symbol(*graph.mutable_output(), substitute);
-    for_each_symbol(*graph.mutable_value_info(), substitute);
+  SymbolSizes fixed;
+  for (const auto& [symbol, given] : sizes) {
+    if (given.size() == 1) fixed.emplace(symbol, *given.begin());
+  }
+  for_each_symbol(inputs, [&](Dimension& dim) {
+    const auto given = fixed.find(dim.dim_param());
+    if (given != fixed.end()) dim.set_dim_value(given->second);
   });
+  return fixed;
+}
+
+void reconcile(onnx::TypeProto& declared, const onnx::TypeProto& inferred,
+               const SymbolSizes& sizes) {
+  if (declared.tensor_type().has_shape() && inferred.tensor_type().has_shape()) {
+    reconcile_shape(*declared.mutable_tensor_type()->mutable_shape(),
+                    inferred.tensor_type().shape(), sizes);
+  } else if (declared.sequence_type().has_elem_type()) {
+    reconcile(*declared.mutable_sequence_type()->mutable_elem_type(),
+              inferred.sequence_type().elem_type(), sizes);
+  } else if (declared.optional_type().has_elem_type()) {
+    reconcile(*declared.mutable_optional_type()->mutable_elem_type(),
+              inferred.optional_type().elem_type(), sizes);
+  }
+}
+
+onnx::TypeProto without_sizes(onnx::TypeProto type) {
+  for_each_dimension(type, [](Dimension& dim) { dim.clear_value(); });
+  return type;
 }
 
 }  // namespace dagcut::onnx_io

@@ -13,6 +13,7 @@ ScopeNames::ScopeNames(const Graph& graph, const Setting& setting)
     : graph_(&graph),
       outer_(setting.outer),
       owner_(setting.owner),
+      avoids_later_names_(setting.avoids_later_names),
       declared_(setting.declared.begin(), setting.declared.end()),
       values_(graph.value_count()) {
   owners_.reserve(graph.value_count());
@@ -75,7 +76,9 @@ bool ScopeNames::is_defined_outside(std::string_view name) const {
   for (const ScopeNames* inner = this; inner->outer_ != nullptr; inner = inner->outer_) {
     const ScopeNames& scope = *inner->outer_;
     const auto found = scope.owners_.find(name);
-    if (found == scope.owners_.end() || found->second == omitted) continue;
+    if (found == scope.owners_.end()) continue;
+    if (avoids_later_names_) return true;
+    if (found->second == omitted) continue;
     if (scope.graph_->producer(found->second) < inner->owner_) return true;
   }
   return false;

@@ -61,6 +61,9 @@ class ScopeNames {
     /// For a body: the scope around it, and its owner there.
     const ScopeNames* outer = nullptr;
     NodeId owner{};
+    /// Whether a body's results must also avoid the outer names that come later, as a runtime may
+    /// order the nodes otherwise.
+    bool avoids_later_names = false;
     /// The outer value of each capture.
     std::span<const ValueId> captured{};
     /// For a function: what the model calls its inputs.
@@ -96,6 +99,7 @@ class ScopeNames {
   const Graph* graph_;
   const ScopeNames* outer_;
   NodeId owner_;
+  bool avoids_later_names_;
   NameSet declared_;
   NameMap<ValueId> owners_;
   NameMap<std::string_view> renamed_;

@@ -9,7 +9,6 @@
 #include "dagcut/support/limits.hpp"
 
 #include "formats/onnx/inference.hpp"
-#include "formats/onnx/input_shapes.hpp"
 #include "formats/onnx/reader.hpp"
 #include "formats/onnx/writer.hpp"
 
@@ -46,7 +45,6 @@ class Skeleton {
     if (options.types_file) {
       throw Error("an ONNX model holds its own types", "leave out --types");
     }
-    fix_input_shapes(*proto_, options.preparation);
     return read_model(*proto_, stubs_, fs::absolute(folder.empty() ? "." : folder), options);
   }
 

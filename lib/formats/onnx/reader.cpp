@@ -7,13 +7,16 @@
 #include <fmt/format.h>
 
 #include "dagcut/graph/builder.hpp"
+#include "dagcut/graph/fingerprint.hpp"
 #include "dagcut/support/interruption.hpp"
 #include "dagcut/support/text.hpp"
 
 #include "formats/onnx/functions.hpp"
 #include "formats/onnx/inference.hpp"
+#include "formats/onnx/input_shapes.hpp"
 #include "formats/onnx/names.hpp"
 #include "formats/onnx/node_fields.hpp"
+#include "formats/onnx/notes.hpp"
 #include "formats/onnx/prune.hpp"
 #include "formats/onnx/slots.hpp"
 #include "formats/onnx/values.hpp"
@@ -31,6 +34,13 @@ struct Model {
   Inference inference;
   /// Before IR version 4 every initializer had to be listed as an input, and was constant still.
   bool lists_all_weights;
+  /// Whether results are to be folded, which takes sizes that are certain.
+  bool folds = false;
+  /// Set if the preparation changes sizes, so that declarations must follow.
+  std::optional<SymbolSizes> resized{};
+  /// Whether a node was folded or inlined.
+  bool changed = false;
+  Notes notes{};
   NodeFields nodes{values};
   std::optional<std::string> overridden_constant{};
 };
@@ -44,6 +54,8 @@ class ScopeReader {
     Depth depth{};
     /// Set for a body.
     ScopeReader* outer = nullptr;
+    /// For a function: the type that the caller declares for one of its values, or null.
+    std::function<onnx::TypeProto*(std::string_view)> declared_by_caller{};
   };
 
   struct Result {
@@ -53,21 +65,22 @@ class ScopeReader {
     std::vector<ValueId> captured{};
   };
 
-  ScopeReader(Model& model, const Setting& setting) : model_(&model), setting_(setting) {
+  ScopeReader(Model& model, Setting setting) : model_(&model), setting_(std::move(setting)) {
     builder_.set_format("onnx");
   }
 
   /// `given` is what the owner of a body knows of its inputs. `pack_rest` makes the payload, once
   /// the nodes and weights have been taken out of `graph`.
   Result read(GraphProto& graph, const FactsList& given,
-              const std::function<std::string()>& pack_rest) && {
+              const std::function<std::string(const Graph&)>& pack_rest) && {
     add_inputs_and_weights(graph, given);
-    add_nodes(*graph.mutable_node(), graph.value_info(), graph.output());
+    slots_.declare(*graph.mutable_input());
+    add_nodes(*graph.mutable_node(), {graph.mutable_value_info(), graph.mutable_output()});
     for (const auto& output : graph.output()) add_output(output.name());
     graph.clear_node();
     graph.clear_initializer();
     graph.clear_sparse_initializer();
-    return finish(graph.name(), pack_rest());
+    return finish(graph.name(), pack_rest(builder_.graph()));
   }
 
   Result read(onnx::FunctionProto& function, const Graph& caller, std::span<const ValueId> operands,
@@ -78,7 +91,7 @@ class ScopeReader {
           name,
           passed ? Slot{builder_.add_bound(Origin::input, caller, operands[i]), given[i]} : Slot{});
     }
-    add_nodes(*function.mutable_node(), function.value_info(), {});
+    add_nodes(*function.mutable_node(), {function.mutable_value_info()});
     for (const std::string& output : function.output()) add_output(output);
     function.clear_node();
     function.clear_output();
@@ -111,6 +124,13 @@ class ScopeReader {
     return {.name = name, .type = type, .payload = payload, .omitted = name.empty()};
   }
 
+  /// A declared size may be that of a loop's first round, or of the input that an exporter traced.
+  /// So when folding it counts only if it is `binding`: when nothing else could tell.
+  const Facts* refine(const Facts* inferred, const onnx::TypeProto& declared, bool binding) {
+    if (binding || !model_->folds) return model_->inference.refine(inferred, declared);
+    return model_->inference.refine(inferred, without_sizes(declared));
+  }
+
   void add_weight(const std::string& name, const Tensor& tensor) {
     slots_.define(name, {builder_.add_weight({.name = name,
                                               .type = builder_.intern(tensor.type()),
@@ -130,12 +150,13 @@ class ScopeReader {
     for (const auto& [i, input] : std::views::enumerate(graph.input())) {
       Slot* weight = slots_.find_here(input.name());
       if (weight == nullptr || !builder_.graph().is_constant(weight->value)) {
-        const Facts* facts =
-            inference.refine(i < std::ssize(given) ? given[i] : inference.unknown(), input.type());
+        const Facts* facts = refine(i < std::ssize(given) ? given[i] : inference.unknown(),
+                                    input.type(), setting_.outer == nullptr);
         slots_.define(input.name(), {builder_.add_input(spec_of(input.name(), facts)), facts});
       } else if (!model_->lists_all_weights) {
         builder_.make_overridable(weight->value);
-        weight->facts = inference.facts_of(input.type());  // A caller may pass any such value.
+        // A caller may pass any such value.
+        weight->facts = refine(inference.unknown(), input.type(), setting_.outer == nullptr);
       }
     }
   }
@@ -157,15 +178,30 @@ class ScopeReader {
 
   // Nodes
 
-  void add_nodes(Repeated<NodeProto>& nodes, const Repeated<onnx::ValueInfoProto>& declared,
-                 const Repeated<onnx::ValueInfoProto>& outputs) {
+  void add_nodes(Repeated<NodeProto>& nodes,
+                 std::initializer_list<Repeated<onnx::ValueInfoProto>*> declarations) {
     const Wiring wiring = slots_.wire(nodes);
-    slots_.declare(declared);
-    slots_.declare(outputs);
+    if (setting_.declared_by_caller) inherit_declarations(nodes, wiring);
+    for (auto* values : declarations) slots_.declare(*values);
     if (!model_->overridden_constant) model_->overridden_constant = wiring.overridden_constant;
     builder_.reserve(nodes.size(), slots_.size(), wiring.inputs.items.size());
     for (const NodeId node : wiring.order) {
       add_node(nodes[static_cast<int>(node)], wiring.inputs[node], wiring.outputs[node]);
+    }
+    if (!model_->resized) return;
+    for (const auto& [id, declared] : slots_.declarations()) {
+      const Facts* facts = slots_[id].facts;
+      if (facts != nullptr) reconcile(*declared, facts->proto, *model_->resized);
+    }
+  }
+
+  void inherit_declarations(const Repeated<NodeProto>& nodes, const Wiring& wiring) {
+    for (const NodeId node : wiring.order) {
+      for (const auto& [id, name] :
+           std::views::zip(wiring.outputs[node], nodes[static_cast<int>(node)].output())) {
+        onnx::TypeProto* type = id == none<SlotId> ? nullptr : setting_.declared_by_caller(name);
+        if (type != nullptr) slots_.declare(id, *type);
+      }
     }
   }
 
@@ -176,6 +212,9 @@ class ScopeReader {
       const OperatorInfo& info =
           model_->inference.info_of(domain, name, version_of(*setting_.opsets, domain), overload);
       entry->second = {&info, builder_.intern(info.op)};
+      if (info.op.version == 0 && !info.op.domain.empty() && !is_fused_domain(domain)) {
+        model_->notes.unimported.insert(info.op.domain);
+      }
     }
     return entry->second;
   }
@@ -214,12 +253,12 @@ class ScopeReader {
       draft.inputs.push_back(id == none<SlotId> ? nullptr : slots_[id].facts);
       draft.operands.push_back(value_of(id));
     }
-    infer(node, attributes.values);
+    const bool opaque = !infer(node, attributes.values, outputs);
 
     draft.results.resize(outputs.size(), model_->inference.unknown());
     for (auto [id, name, facts] : std::views::zip(outputs, node.output(), draft.results)) {
       if (id != none<SlotId> && slots_[id].declared != nullptr) {
-        facts = model_->inference.refine(facts, *slots_[id].declared);
+        facts = refine(facts, *slots_[id].declared, opaque);
       }
       draft.outputs.push_back(spec_of(name, facts));
       if (id == none<SlotId> && !name.empty()) draft.outputs.back().payload = overridden_mark;
@@ -239,8 +278,9 @@ class ScopeReader {
     }
   }
 
-  /// Gives the draft its operator, results and bodies.
-  void infer(NodeProto& node, const Attributes& attributes) {
+  /// Gives the draft its operator, results and bodies. Returns whether the operator has a
+  /// definition: a schema or a function.
+  bool infer(NodeProto& node, const Attributes& attributes, std::span<const SlotId> outputs) {
     const bool calls = model_->functions.is_call(node);
     const bool has_bodies = std::ranges::any_of(node.attribute(), holds_bodies);
     const bool fused = calls && !has_bodies && is_fused_domain(node.domain());
@@ -252,19 +292,34 @@ class ScopeReader {
       if (calls) (void)model_->functions.instantiate(node, true);
       read_bodies(node, question);
     } else if (calls) {
-      read_call(node, fused);
+      read_call(node, fused, outputs);
     } else if (draft_.constant) {
       draft_.results = {model_->inference.facts_of(*draft_.constant)};
     } else {
       draft_.results = model_->inference.infer(question);
     }
+    return calls || info->schema != nullptr;
   }
 
   /// The function of a call that stays is read too, for its types and traits.
-  void read_call(const NodeProto& call, bool fused) {
+  void read_call(const NodeProto& call, bool fused, std::span<const SlotId> outputs) {
     onnx::FunctionProto function = model_->functions.instantiate(call, !fused);
     Opsets opsets = opsets_of(function.opset_import());
-    Result body = ScopeReader(*model_, {.opsets = &opsets, .depth = setting_.depth.in_call()})
+    NameMap<onnx::TypeProto*> results;
+    for (const auto& [name, id] : std::views::zip(function.output(), outputs)) {
+      if (id != none<SlotId>) results.emplace(name, slots_[id].declared);
+    }
+    // The values that moved into a fused node left their declarations behind.
+    const auto declared = [&](std::string_view name) -> onnx::TypeProto* {
+      if (const auto result = results.find(name); result != results.end()) return result->second;
+      if (!fused) return nullptr;
+      onnx::TypeProto* stray = slots_.stray_declaration(name);
+      return stray == nullptr && setting_.declared_by_caller ? setting_.declared_by_caller(name)
+                                                             : stray;
+    };
+    Result body = ScopeReader(*model_, {.opsets = &opsets,
+                                        .depth = setting_.depth.in_call(),
+                                        .declared_by_caller = declared})
                       .read(function, builder_.graph(), draft_.operands, draft_.inputs);
     draft_.results = std::move(body.outputs);
     draft_.spec.traits.random =
@@ -282,7 +337,7 @@ class ScopeReader {
                             .folds = setting_.folds && draft_.spec.traits.open_bodies,
                             .depth = setting_.depth.in_body(),
                             .outer = this};
-        results[&body] = ScopeReader(*model_, inner).read(body, given, [&] {
+        results[&body] = ScopeReader(*model_, inner).read(body, given, [&](const Graph& /*read*/) {
           return pack(Payload::graph, body);
         });
       }
@@ -309,6 +364,7 @@ class ScopeReader {
     if (draft.spec.traits.constant || draft.fused || draft.results.size() != 1) return false;
     draft.constant = tensor_of(*draft.results[0]);
     if (!draft.constant) return false;
+    model_->changed = true;
     abandoned_.append_range(draft.operands);
     draft.operands.clear();
     draft.spec.op = operator_of("", "Constant").second;
@@ -335,7 +391,7 @@ class ScopeReader {
 };
 
 /// What is left of a model once its graph has been read.
-std::string rest_of(onnx::ModelProto& proto, Model& model) {
+std::string rest_of(onnx::ModelProto& proto, Model& model, const Graph& graph) {
   model.functions.drop_replaced();
   NameSet domains;
   for (auto& function : *proto.mutable_functions()) {
@@ -351,23 +407,43 @@ std::string rest_of(onnx::ModelProto& proto, Model& model) {
   google::protobuf::erase_if(*proto.mutable_opset_import(), [&](const auto& import) {
     return is_fused_domain(import.domain()) && !domains.contains(import.domain());
   });
+  if (!model.changed && !graph.data().bodies.empty()) {
+    model.notes.fingerprint = std::to_string(fingerprint(graph));
+  }
+  model.notes.attach_to(proto);
   return pack(Payload::model, proto);
+}
+
+bool can_fold(const Opsets& opsets, const ReadOptions& options) {
+  constexpr std::int64_t first_with_integer_constants = 9;
+  if (version_of(opsets, "") >= first_with_integer_constants) return true;
+  if (options.warn) {
+    options.warn(
+        "shapes are not folded, as a Constant holds no integers before opset 9; "
+        "convert the model with onnx.version_converter first");
+  }
+  return false;
 }
 
 }  // namespace
 
 Graph read_model(onnx::ModelProto& proto, const Stubs& stubs, const std::filesystem::path& folder,
                  const ReadOptions& options) {
+  const Preparation& wanted = options.preparation;
+  SymbolSizes sizes = fix_input_shapes(proto, wanted);
   Model model{.values = ValueReader(stubs, folder),
               .functions = Functions(proto),
               .inference = Inference(options.type_rules),
               .lists_all_weights = proto.ir_version() < onnx::IR_VERSION_2019_1_22};
-  if (options.preparation.inline_functions) model.functions.inline_calls(options);
+  model.changed = wanted.inline_functions && model.functions.inline_calls(options);
   const Opsets opsets = opsets_of(proto.opset_import());
-  const Graph graph =
-      ScopeReader(model, {.opsets = &opsets, .folds = options.preparation.fold_shapes})
-          .read(*proto.mutable_graph(), {}, [&] { return rest_of(proto, model); })
-          .graph;
+  model.folds = wanted.fold_shapes && can_fold(opsets, options);
+  if (model.folds || !wanted.dims.empty() || !wanted.shapes.empty())
+    model.resized = std::move(sizes);
+  const Graph graph = ScopeReader(model, {.opsets = &opsets, .folds = model.folds})
+                          .read(*proto.mutable_graph(), {},
+                                [&](const Graph& read) { return rest_of(proto, model, read); })
+                          .graph;
   if (model.overridden_constant && options.warn) {
     options.warn(fmt::format("several constants are named {}; as in ONNX Runtime, the last counts",
                              in_quotes(*model.overridden_constant)));

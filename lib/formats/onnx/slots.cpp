@@ -55,7 +55,9 @@ SlotId Slots::find(std::string_view name) {
   if (const auto found = by_name_.find(name); found != by_name_.end()) return found->second;
   const SlotId outer = outer_ != nullptr ? outer_->find(name) : none<SlotId>;
   if (outer == none<SlotId>) return outer;
-  return define(name, {.facts = outer_->slots_[outer].facts, .outer = outer});
+  // `name` may belong to a body further in, which is emptied before this scope ends.
+  const std::string_view lasting = outer_->by_name_.find(name)->first;
+  return define(lasting, {.facts = outer_->slots_[outer].facts, .outer = outer});
 }
 
 Error Slots::never_produced(const std::string& reader, std::string_view name) const {
@@ -131,11 +133,25 @@ Wiring Slots::wire(Repeated<NodeProto>& nodes) {
   return wiring;
 }
 
-void Slots::declare(const Repeated<onnx::ValueInfoProto>& values) {
-  for (const auto& value : values) {
-    Slot* slot = find_here(value.name());
-    if (slot != nullptr && value.has_type()) slot->declared = &value.type();
+void Slots::declare(SlotId id, onnx::TypeProto& type) {
+  slots_[id].declared = &type;
+  declarations_.emplace_back(id, &type);
+}
+
+void Slots::declare(Repeated<onnx::ValueInfoProto>& values) {
+  for (auto& value : values) {
+    if (!value.has_type()) continue;
+    if (const auto found = by_name_.find(value.name()); found != by_name_.end()) {
+      declare(found->second, *value.mutable_type());
+    } else {
+      strays_.emplace(value.name(), value.mutable_type());
+    }
   }
+}
+
+onnx::TypeProto* Slots::stray_declaration(std::string_view name) const {
+  const auto found = strays_.find(name);
+  return found == strays_.end() ? nullptr : found->second;
 }
 
 }  // namespace dagcut::onnx_io

@@ -4,6 +4,8 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "dagcut/graph/ids.hpp"
 
@@ -24,7 +26,7 @@ struct Slot {
   NodeId producer = none<NodeId>;
   /// For a name of the scope around this one.
   SlotId outer = none<SlotId>;
-  const onnx::TypeProto* declared = nullptr;
+  onnx::TypeProto* declared = nullptr;
 };
 
 /// The slots of a scope's nodes, which are numbered as in the file. An empty name has none.
@@ -55,7 +57,14 @@ class Slots {
   /// Defines the nodes' outputs and finds their inputs, in linear time.
   /// Throws Error for a cycle, and for a value that is produced twice or never.
   [[nodiscard]] Wiring wire(Repeated<onnx::NodeProto>& nodes);
-  void declare(const Repeated<onnx::ValueInfoProto>& values);
+
+  void declare(SlotId id, onnx::TypeProto& type);
+  void declare(Repeated<onnx::ValueInfoProto>& values);
+  /// A value may have several.
+  [[nodiscard]] const auto& declarations() const { return declarations_; }
+  /// The type declared for a name that has no slot, as when its value moved into a fused node.
+  /// Null if there is none.
+  [[nodiscard]] onnx::TypeProto* stray_declaration(std::string_view name) const;
 
   [[nodiscard]] Error never_produced(const std::string& reader, std::string_view name) const;
 
@@ -67,6 +76,8 @@ class Slots {
   Slots* outer_;
   IdMap<SlotId, Slot> slots_;
   NameMap<SlotId> by_name_;
+  std::vector<std::pair<SlotId, onnx::TypeProto*>> declarations_;
+  NameMap<onnx::TypeProto*> strays_;
 };
 
 }  // namespace dagcut::onnx_io

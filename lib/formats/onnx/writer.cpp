@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "dagcut/graph/fingerprint.hpp"
 #include "dagcut/support/interruption.hpp"
 #include "dagcut/support/limits.hpp"
 #include "dagcut/support/text.hpp"
@@ -14,6 +15,7 @@
 #include "formats/onnx/inference.hpp"
 #include "formats/onnx/names.hpp"
 #include "formats/onnx/node_fields.hpp"
+#include "formats/onnx/notes.hpp"
 
 namespace dagcut::onnx_io {
 namespace {
@@ -72,11 +74,16 @@ void unlist_weights(GraphProto& graph) {
 class ModelWriter {
  public:
   ModelWriter(const ValueWriter& values, onnx::ModelProto& model)
-      : values_(&values), model_(&model), imports_(*model.mutable_opset_import()) {
+      : values_(&values),
+        model_(&model),
+        imports_(*model.mutable_opset_import()),
+        notes_(Notes::take_from(model)) {
     for (const auto& function : model.functions()) function_names_.add(function.name());
   }
 
   void write(const Graph& graph, bool was_read) {
+    untouched_ =
+        !notes_.fingerprint.empty() && notes_.fingerprint == std::to_string(fingerprint(graph));
     GraphProto& top = *model_->mutable_graph();
     const Repeated<onnx::ValueInfoProto> stated = top.output();
     write_graph(graph, top, {.outputs = names_in(stated)}, imports_);
@@ -119,10 +126,12 @@ class ModelWriter {
       std::int64_t version = op.version != 0 ? op.version : imports_.version(domain);
       // Before IR version 3 a model imported nothing, and had the first operators.
       const bool implied = model_->has_ir_version() && domain.empty();
-      if (version == 0 && implied && &imports == &imports_) return;
-      if (version == 0) version = domain.empty() && !implied ? default_opset : 1;
+      const bool unimported = version == 0 && notes_.unimported.contains(domain);
+      if (version == 0 && (implied || unimported) && &imports == &imports_) return;
+      if (version == 0 && domain.empty()) version = implied ? 1 : default_opset;
+      if (version == 0) version = latest_version(domain);
       imports.add(domain, version);
-      imports_.add(domain, version);
+      if (!unimported) imports_.add(domain, version);
     } else if (op.version != 0 && !is_fused_domain(domain) &&
                !is_unchanged(domain, op.name, op.version, imported)) {
       throw Error(fmt::format("operator {} needs version {} of domain {}, but the model has {}",
@@ -243,7 +252,10 @@ class ModelWriter {
       for (const ValueId value : graph.inputs(node)) proto.add_input(scope.names[value]);
       for (const ValueId value : graph.outputs(node)) proto.add_output(scope.names[value]);
       if (!scope.names[node].empty()) proto.set_name(scope.names[node]);
-      if (plain_domain(proto.domain()) != op.domain) proto.set_domain(op.domain);
+      // In a function, ONNX Runtime knows the standard domain only by its empty name.
+      const bool in_function = &scope.imports != &imports_;
+      const std::string_view stated = proto.domain();
+      if ((in_function ? stated : plain_domain(stated)) != op.domain) proto.set_domain(op.domain);
       if (!op.overload.empty()) proto.set_overload(op.overload);
       write_attributes(graph.attributes(node), *values_, proto);
       if (graph.traits(node).has_bodies) write_bodies(scope, node, proto);
@@ -273,7 +285,11 @@ class ModelWriter {
       }
       unpack(Payload::graph, body.graph.payload(), *free.back());
       write_graph(body.graph, *free.back(),
-                  {.outer = &scope.names, .owner = node, .captured = captured}, scope.imports);
+                  {.outer = &scope.names,
+                   .owner = node,
+                   .avoids_later_names = !untouched_ && scope.graph.traits(node).open_bodies,
+                   .captured = captured},
+                  scope.imports);
       free.pop_back();
       captured = captured.subspan(body.graph.captures().size());
     }
@@ -306,14 +322,17 @@ class ModelWriter {
     Imports imports(*function.mutable_opset_import());
     const Scope scope{body, names, *function.mutable_node(), imports};
     for (const ValueId value : body.inputs()) function.add_input(names[value]);
-    write_weights_as_constants(scope);
-    write_nodes(scope);
+    // The outputs are named first, so that bodies avoid their names.
     boost::unordered_flat_set<ValueId> given;
     for (const ValueId value : body.outputs()) {
       // A function can neither pass an input on nor list a value twice.
       const bool direct = body.producer(value) && given.insert(value).second;
       function.add_output(direct ? names[value] : names.make(names[value]));
-      if (!direct) add_identity(scope, value, *function.output().rbegin());
+    }
+    write_weights_as_constants(scope);
+    write_nodes(scope);
+    for (const auto& [value, name] : std::views::zip(body.outputs(), function.output())) {
+      if (name != names[value]) add_identity(scope, value, name);
     }
   }
 
@@ -334,6 +353,9 @@ class ModelWriter {
   const ValueWriter* values_;
   onnx::ModelProto* model_;
   Imports imports_;
+  Notes notes_;
+  /// Whether the graph is as its file had it. Only then may bodies reuse later names.
+  bool untouched_ = false;
   UniqueNames function_names_;
   std::int64_t least_ir_version_ = 0;
 };
@@ -347,7 +369,9 @@ void write_model(const Graph& graph, const ValueWriter& values, onnx::ModelProto
   }
   if (!graph.captures().empty()) throw Error("a body that captures values is not a model");
   const bool was_read = unpack(Payload::model, graph.payload(), model);
+  const bool is_part = was_read && !model.has_graph();
   ModelWriter(values, model).write(graph, was_read);
+  if (is_part) Functions(model).drop_uncalled();
 }
 
 }  // namespace dagcut::onnx_io
