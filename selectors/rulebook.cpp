@@ -1,6 +1,7 @@
 #include "rulebook.hpp"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include <fmt/format.h>
@@ -17,7 +18,7 @@ Rulebook::Rulebook(const Repertoire& repertoire, std::string_view waived)
 }
 
 OperatorFacts Rulebook::facts_of(const Operator& op) const {
-  const std::string full_name = (op.domain.empty() ? "ai.onnx" : op.domain) + '.' + op.name;
+  const std::string full_name = qualified_name(op);
   const auto among = [&](const Names& names) {
     return names.contains(op.name) || names.contains(full_name);
   };
@@ -49,13 +50,18 @@ Constraints Rulebook::under(const std::string& prefix, const Constraints& constr
 void Rulebook::add(const OperatorSet& operators) {
   listed_.insert_range(operators.names);
   defaults_ = under("defaults", operators.defaults);
+  // From the most particular to the least: "com.microsoft.Gelu", then "Gelu", then the defaults.
   for (const auto& [op, own] : operators.constraints) {
-    Constraints inherited = operators.defaults;
-    std::erase_if(inherited, [&](const Constraint& constraint) {
-      return std::ranges::contains(own, constraint.name, &Constraint::name);
-    });
-    constraints_[op] = under("op." + op, own);
-    constraints_[op].append_range(under("defaults", inherited));
+    std::set<std::string> decided;
+    const auto inherit = [&](const std::string& prefix, Constraints level) {
+      std::erase_if(level, [&](const Constraint& one) { return decided.contains(one.name); });
+      decided.insert_range(std::views::transform(level, &Constraint::name));
+      constraints_[op].append_range(under(prefix, level));
+    };
+    inherit("op." + op, own);
+    const auto bare = operators.constraints.find(op.substr(op.rfind('.') + 1));
+    if (bare != operators.constraints.end()) inherit("op." + bare->first, bare->second);
+    inherit("defaults", operators.defaults);
   }
 }
 

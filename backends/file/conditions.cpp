@@ -117,6 +117,8 @@ Constraints read_nested_conditions(const Setting& table) {
 void read_node_condition(const Setting& entry, Constraints& all) {
   if (const auto test = read_value_test(entry)) {
     all.push_back(off_if_off(on_data(*test), *test));
+  } else if (entry.is<bool>() && !entry.boolean()) {
+    all.push_back({.name = entry.key});
   } else if (entry.key == "domain") {
     all.push_back(domain(read_allowed(entry, &Setting::string)));
   } else if (entry.key == "opset") {

@@ -118,7 +118,17 @@ void read_operator_conditions(const Setting& table, Repertoire& repertoire) {
                             "dots needs quotes",
                             in_quotes(nearest_name(op.key, named).value_or(""))));
     }
-    repertoire.operators.constraints[op.key] = read_node_conditions(op);
+    Constraints& own = repertoire.operators.constraints[op.key] = read_node_conditions(op);
+    // These keys stand for several conditions each, and replace all of the default's.
+    for (const Constraint& inherited : repertoire.operators.defaults) {
+      const std::string& name = inherited.name;
+      const Setting* family = op.find(name.substr(0, name.find('.')));
+      if ((op.find("constant_inputs") && name.starts_with("input.") &&
+           name.ends_with(".constant")) ||
+          (family != nullptr && family->is<bool>())) {
+        own.push_back({.name = name});
+      }
+    }
   }
 }
 

@@ -90,6 +90,8 @@ class Appraiser {
     std::optional<double> time = processor.time ? processor.time(node) : std::nullopt;
     if (!time && &processor == &costs_.host) time = find(profile_, node.name());
     if (!time) time = find(processor.nodes, node.name());
+    if (time || processor.operators.empty()) return time;
+    time = find(processor.operators, qualified_name(node.op()));
     return time ? time : find(processor.operators, node.op().name);
   }
 
@@ -133,12 +135,18 @@ class Appraiser {
   }
 
   [[noreturn]] void refuse(ValueView value) const {
-    const auto flags = flags_to_fix_sizes(query_.model);
     throw Error(fmt::format("its costs need the size of {}, which is {}", in_quotes(value.name()),
                             to_string(value.type())),
-                flags.empty()
-                    ? "try --fold-shapes, or keep the nodes around it on the host with --pin"
-                    : fmt::format("give {}", fmt::join(flags, " ")));
+                way_to_sizes());
+  }
+
+  [[nodiscard]] std::string way_to_sizes() const {
+    if (query_.model.format() == "mxnet") return "give the types of its values with --types";
+    if (query_.model.format() != "onnx")
+      return "costs need a model that has the sizes of its values";
+    const auto flags = flags_to_fix_sizes(query_.model);
+    return flags.empty() ? "try --fold-shapes, or keep the nodes around it on the host with --pin"
+                         : fmt::format("give {}", fmt::join(flags, " "));
   }
 
   const Costs& costs_;

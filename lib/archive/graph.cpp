@@ -35,9 +35,9 @@ constexpr ValueFlags flags_of(unsigned byte) {
           bit(byte, origin_bits + 1), bit(byte, origin_bits + 2)};
 }
 
-/// `convert` for every byte, worked out while compiling.
+/// `convert` for every byte. Not constexpr, as Clang cannot cast to bit fields while compiling.
 template <auto convert>
-constexpr auto table_of = [] {
+const auto table_of = [] {
   std::array<decltype(convert(0)), 256> table{};
   for (unsigned byte = 0; byte < table.size(); ++byte) table[byte] = convert(byte);
   return table;
@@ -62,7 +62,7 @@ TypeRegistry graph_types() {
 auto Stored<IdMap<NodeId, Traits>>::save(const IdMap<NodeId, Traits>& traits,
                                          const ArchiveContext& /*context*/) -> Form {
   // The compiler chooses where bit fields lie, so look each byte up.
-  static constexpr auto bytes = table_of<[](unsigned byte) {
+  static const auto& bytes = table_of<[](unsigned byte) {
     return byte_of_traits(std::bit_cast<Traits>(static_cast<std::uint8_t>(byte)));
   }>;
   return converted<Form>(traits, [](Traits t) { return bytes[std::bit_cast<std::uint8_t>(t)]; });

@@ -144,8 +144,8 @@ std::pair<std::size_t, Json> ObjectReader::alternative(Json json,
   if (std::ranges::distance(members) != 1) throw json.error("expected an object with one key");
   const auto [key, value] = *members.begin();
   if (!names.empty()) return {choose(key, {names.begin(), names.end()}, json), value};
-  std::vector<std::string> numbers;
-  for (std::size_t i = 0; i < count; ++i) numbers.push_back(std::to_string(i));
+  std::vector<std::string> numbers(count);
+  for (std::size_t i = 0; i < count; ++i) numbers[i] = std::to_string(i);
   return {choose(key, {numbers.begin(), numbers.end()}, json), value};
 }
 

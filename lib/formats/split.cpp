@@ -321,6 +321,7 @@ class Splitter {
     write_graph(model, folder_ / file, outputs_);
     write_metadata({&record, 1}, folder_ / meta, outputs_);
     written_.insert({file, meta});
+    outputs_.close_all();
 
     manifest_.begin_object().member("name", record.name);
     manifest_.member("backend", part.fused ? std::optional(record.backend) : std::nullopt);

@@ -13,6 +13,12 @@ IdMap<I, std::uint64_t> hash_each(const IdMap<I, T>& table) {
   return hashes;
 }
 
+Type nameless(Type type) {
+  if (!type.shape) return type;
+  for (Dim& dim : *type.shape) dim.symbol.clear();
+  return type;
+}
+
 std::uint64_t hash_structure(const Graph& graph) {
   const GraphData& data = graph.data();
   const auto operators = hash_each(data.tables->operators);
@@ -20,8 +26,11 @@ std::uint64_t hash_structure(const Graph& graph) {
   // Summing the hashes of numbered nodes lets the processor work on several nodes at once.
   std::uint64_t nodes = 0;
   for (const NodeId node : graph.nodes()) {
-    nodes += Hasher{}(node, operators[data.ops[node]], attributes[data.attributes[node]],
-                      data.results[node].first, data.results[node].count, data.operands[node])
+    // A constant's attributes are its contents.
+    const AttributesId stated =
+        data.traits[node].constant ? AttributesId::empty : data.attributes[node];
+    nodes += Hasher{}(node, operators[data.ops[node]], attributes[stated], data.results[node].first,
+                      data.results[node].count, data.operands[node])
                  .result();
   }
   Hasher hash;
@@ -37,7 +46,7 @@ std::uint64_t fingerprint(const Graph& graph) {
   Hasher hash;
   hash(hash_structure(graph));
   for (const ValueId value : graph.values()) {
-    if (!graph.producer(value)) hash(value, graph.type(value));
+    if (!graph.producer(value) || graph.is_weight(value)) hash(value, nameless(graph.type(value)));
   }
   return hash.result();
 }

@@ -63,6 +63,10 @@ const Tensor* Graph::tensor(ValueId value) const noexcept {
   return data_->tensors.data() + (found - owners.begin());
 }
 
+std::string qualified_name(const Operator& op) {
+  return (op.domain.empty() ? "ai.onnx" : op.domain) + '.' + op.name;
+}
+
 std::string label(const Graph& graph, NodeId node) {
   if (!graph.name(node).empty()) return std::string(graph.name(node));
   for (const ValueId value : graph.outputs(node)) {

@@ -48,12 +48,12 @@ class Hasher {
     (*this)(attribute.name, attribute.value.index());
     std::visit(*this, attribute.value);
   }
-  void add(const Operator& op) { (*this)(op.name, op.domain, op.overload); }
+  void add(const Operator& op) { (*this)(op.name, op.domain, op.version, op.overload); }
 
   std::uint64_t state_ = 1;
 };
 
-/// For hash tables. Tensors count by their type alone, and operators by their names.
+/// For hash tables. Tensors count by their type alone, and operators without their defaults.
 struct ContentHash {
   template <class T>
   std::uint64_t operator()(const T& content) const {

@@ -1,16 +1,14 @@
 #include "dagcut/job/job.hpp"
 
-#include <algorithm>
 #include <set>
 
-#include <fmt/format.h>
-
-#include "dagcut/analysis/costs.hpp"
 #include "dagcut/formats/split.hpp"
 #include "dagcut/graph/scopes.hpp"
 #include "dagcut/selectors/quantised.hpp"
 #include "dagcut/support/files.hpp"
 #include "dagcut/support/text.hpp"
+
+#include "job/warnings.hpp"
 
 namespace dagcut {
 namespace {
@@ -33,27 +31,15 @@ Preparation preparation_for(const Choice& choice) {
   return preparation;
 }
 
-void warn_of_unknown_operators(const Graph& graph, const ReadOptions& options) {
-  std::set<std::string> known;
-  const auto add = [&](const std::string& domain, const std::string& name) {
-    known.insert(name);
-    if (!domain.empty()) known.insert(domain + '.' + name);
-  };
+std::set<std::filesystem::path> weights_files_of(const Graph& graph) {
+  std::set<std::filesystem::path> files;
   for (const Scope& scope : Scopes(graph)) {
-    for (const Operator& op : scope.graph.tables().operators) add(op.domain, op.name);
-  }
-  for (const TypeRule& rule : options.type_rules) add(rule.domain, rule.op);
-
-  const Format* unasked = find_format(graph.format());
-  for (const std::string& name : std::set(std::from_range, options.preparation.kept_functions)) {
-    if (!known.contains(name) && unasked != nullptr) {
-      known.insert_range(std::exchange(unasked, nullptr)->standard_operators());
+    for (const Tensor& tensor : scope.graph.data().tensors) {
+      if (const ExternalData* place = tensor.external())
+        files.insert(place->folder / place->location);
     }
-    if (known.contains(name)) continue;
-    const auto nearest = nearest_name(name, known);
-    options.warn(fmt::format("no operator is named {}{}", in_quotes(name),
-                             nearest ? "; the nearest name is " + in_quotes(*nearest) : ""));
   }
+  return files;
 }
 
 /// A backend's fault keeps its type, and names the backend instead.
@@ -71,19 +57,15 @@ Partition naming(const ModelSource& model, const std::function<Partition()>& run
 
 ModelSource model_file(const std::filesystem::path& path) {
   return {.name = printable(path.string()),
-          .read = [path](const ReadOptions& options) { return read_graph(path, options); }};
+          .read = [path](const ReadOptions& options) { return read_graph(path, options); },
+          .path = path};
 }
 
 Graph load_model(const ModelSource& model, const Choice& choice) {
   ReadOptions options = with_type_rules(choice);
   options.preparation = preparation_for(choice);
   Graph graph = model.read(options);
-  if (!options.warn) return graph;
-  warn_of_unknown_operators(graph, options);
-  const auto has_costs = [](const Backend& backend) { return backend.costs != nullptr; };
-  if (choice.pass.options.has(profile_option) && std::ranges::none_of(choice.backends, has_costs)) {
-    options.warn("no backend has costs, so the profile is not used; add [costs] to a backend file");
-  }
+  if (options.warn) warn_of_slips(graph, choice, options);
   return graph;
 }
 
@@ -99,6 +81,8 @@ Outcome partition_model(const ModelSource& model, const Choice& choice) {
       .preparation = preparation_for(choice),
       .options = choice.pass.options,
       .functions = std::move(functions),
+      .model_path = model.path,
+      .weights_files = weights_files_of(graph),
       .load_time = load_time};
   const std::vector<Stage>& stages = outcome.partition.stages;
   if (const auto* plan = stages.empty() ? nullptr : std::get_if<Plan>(&stages.front())) {
@@ -117,6 +101,8 @@ Outcome replay_plan(const ModelSource& model, const PlanFile& plan, const Choice
               model, [&] { return replay(graph, plan.stages, choice.backends, plan.options); }),
           .preparation = plan.preparation,
           .options = plan.options,
+          .model_path = model.path,
+          .weights_files = weights_files_of(graph),
           .load_time = load_time};
 }
 
@@ -127,6 +113,13 @@ void save(Outcome& outcome, const Destinations& destinations, Outputs& outputs) 
   if (destinations.plan) {
     write_plan_file({outcome.preparation, outcome.options, outcome.partition.stages},
                     *destinations.plan, outputs);
+  }
+  for (const auto& file : outcome.weights_files) outputs.protect(file);
+  std::error_code missing;
+  if (outcome.model_path &&
+      !(destinations.model &&
+        std::filesystem::equivalent(*outcome.model_path, *destinations.model, missing))) {
+    outputs.protect(*outcome.model_path);
   }
   outputs.commit();
   outcome.save_time = Clock::now() - start;

@@ -4,6 +4,7 @@ if has_archive
   sources += files(
     'explain.cpp',
     'job.cpp',
+  'warnings.cpp',
     'overview.cpp',
     'plan_file.cpp',
   )

@@ -4,7 +4,6 @@
 #include <cerrno>
 #include <random>
 #include <system_error>
-#include <unordered_set>
 #include <utility>
 
 #include <fcntl.h>
@@ -83,7 +82,7 @@ OutputFile::OutputFile(const fs::path& path, std::optional<fs::perms> permission
 }
 
 OutputFile::~OutputFile() {
-  ::close(descriptor_);
+  if (descriptor_ >= 0) ::close(descriptor_);
   if (!temporary_.empty()) ::unlink(temporary_.c_str());
 }
 
@@ -96,30 +95,41 @@ void OutputFile::write(std::string_view bytes) {
 }
 
 OutputFile& Outputs::create(const fs::path& path, std::optional<fs::perms> permissions) {
-  return files_.emplace_back(path, permissions);
+  OutputFile& file = open_.emplace_back(path, permissions);
+  if (!paths_.insert(file.path_).second) {
+    open_.pop_back();
+    throw Error(fmt::format("two outputs would both be {}", in_quotes(path.string())),
+                "give each its own name");
+  }
+  return file;
 }
 
-void Outputs::commit() {
-  std::unordered_set<std::string_view> paths;
-  for (const OutputFile& file : files_) {
-    if (!paths.insert(file.path_.native()).second) {
-      throw Error(fmt::format("two outputs would both be {}", in_quotes(file.path_.string())),
-                  "give each its own name");
-    }
-  }
-  for (const OutputFile& file : files_) {
+void Outputs::close_all() {
+  for (OutputFile& file : open_) {
     if (!file.temporary_.empty() && ::fdatasync(file.descriptor_) != 0) {
       throw cannot_write(file.path_, errno);
     }
   }
-  for (OutputFile& file : files_) {
+  for (OutputFile& file : open_) ::close(std::exchange(file.descriptor_, -1));
+  closed_.splice(closed_.end(), open_);
+}
+
+void Outputs::protect(const fs::path& input) { protected_.insert(input); }
+
+void Outputs::commit() {
+  for (const fs::path& input : protected_) {
+    if (!paths_.contains(resolve(input))) continue;
+    throw Error(fmt::format("an output would overwrite the input {}", in_quotes(input.string())),
+                "choose another name or folder");
+  }
+  close_all();
+  for (OutputFile& file : closed_) {
     if (!file.temporary_.empty() && ::rename(file.temporary_.c_str(), file.path_.c_str()) != 0) {
       throw cannot_write(file.path_, errno);
     }
     file.temporary_.clear();
   }
-  files_.clear();
-  copies.clear();
+  *this = {};
 }
 
 }  // namespace dagcut

@@ -106,6 +106,27 @@ TEST_CASE("the fingerprint follows structure, not names", "[graph]") {
   CHECK(base != of("a = Sub<k=1>(x, y); r = If(a){t = Neg(x)}; outputs: a"));
 }
 
+TEST_CASE("the fingerprint covers versions, but no constant's contents and no symbol", "[graph]") {
+  const auto with_version = [](std::int64_t version) {
+    GraphBuilder builder;
+    builder.add_node({.op = builder.intern(Operator{.name = "Softmax", .version = version})});
+    return fingerprint(std::move(builder).finish());
+  };
+  const auto with = [](const std::string& number, const std::string& symbol) {
+    const Type type{TypeKind::tensor, ElementType::float32, Shape{{.symbol = symbol}}};
+    return fingerprint(
+        parse_graph("k = Constant<v=" + number + ">(); a = Add(x, k)", {{"x", type}}));
+  };
+
+  CHECK(with_version(12) != with_version(13));
+  CHECK(with("1", "N") == with("2", "batch"));
+}
+
+TEST_CASE("the fingerprint that stored plans hold never changes", "[graph]") {
+  CHECK(fingerprint(parse_graph("k = Constant(); a = Pad<mode=edge, pads=[1,2], v=0.5>(x, w, k); r "
+                                "= If(a){t = Neg(x)}; after: k r; outputs: r")) == 0U);
+}
+
 TEST_CASE("sorting moves only the nodes that must move, or shows a cycle", "[graph]") {
   Lists<NodeId, NodeId> producers;
   producers.add({});

@@ -50,6 +50,14 @@ TEST_CASE("a shared weight counts once against the budget", "[limits]") {
   CHECK(reason_for(result, "d").kind == ReasonKind::too_heavy);
 }
 
+TEST_CASE("weights in bodies count against the budget", "[limits]") {
+  const Graph graph =
+      parse_graph("a = Mul(x, w); r = If(a){k = Constant(); t = Add(k, w)}; outputs: r");
+
+  CHECK(under({.max_weight_bytes = 32}, graph).summary.offloaded == 3);
+  CHECK(reason_for(under({.max_weight_bytes = 31}, graph), "r").kind == ReasonKind::too_heavy);
+}
+
 TEST_CASE("the largest subgraphs are kept, wherever they are", "[limits]") {
   const Graph graph = parse_graph(
       "a = Neg(x); r = If(a){t = Neg(x); u = Neg(t); v = Sigmoid(u)}; b = Neg(r); outputs: b");

@@ -155,7 +155,7 @@ class BinaryReader {
       return read_below(2, "a flag") != 0;
     } else if constexpr (std::is_arithmetic_v<T> || Enum<T> || Id<T>) {
       T value;
-      std::memcpy(&value, read_bytes(sizeof value).data(), sizeof value);
+      read_bytes(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
       if constexpr (Enum<T>) {
         if (!std::ranges::contains(enumerators<T> | std::views::keys, value)) refuse("an enum");
       }

@@ -36,7 +36,7 @@ class TypeRegistry {
   /// `Handle` is a `std::shared_ptr`, or another type that shares its contents, such as Tensor.
   /// Throws Error if the name or the type is taken.
   template <archive::Object Handle>
-  TypeRegistry& add(std::string name);
+  TypeRegistry& add(std::string_view name);
 
   /// Both throw Error if there is none.
   [[nodiscard]] const Entry& operator[](Json name) const;
@@ -343,9 +343,9 @@ class ObjectReader {
 };
 
 template <archive::Object Handle>
-TypeRegistry& TypeRegistry::add(std::string name) {
+TypeRegistry& TypeRegistry::add(std::string_view name) {
   return add({
-      .name = std::move(name),
+      .name = std::string(name),
       .type = typeid(Handle),
       .identity =
           [](const std::any& handle) {

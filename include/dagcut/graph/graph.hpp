@@ -147,6 +147,9 @@ struct Regions {
 /// The start of every fused node's domain. The backend's name follows it.
 inline constexpr std::string_view fused_domain_prefix = "dagcut.";
 
+/// The name with its domain: "com.microsoft.Gelu". The standard domain is "ai.onnx".
+[[nodiscard]] std::string qualified_name(const Operator& op);
+
 /// What a user calls a node: its name, else its first output's, else "#" and its id.
 [[nodiscard]] std::string label(const Graph& graph, NodeId node);
 

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,8 @@ struct ModelSource {
   std::string name{};
   /// Its errors name the model.
   std::function<Graph(const ReadOptions&)> read{};
+  /// Its file, if it has one.
+  std::optional<std::filesystem::path> path{};
 };
 
 [[nodiscard]] ModelSource model_file(const std::filesystem::path& path);
@@ -43,6 +46,9 @@ struct Outcome {
   std::vector<std::string> functions{};
   /// How many operators the first plan separates from some of their quantisation nodes.
   std::size_t split_quantised_units = 0;
+  /// The files that the model came from: no output may replace them, but the model its own.
+  std::optional<std::filesystem::path> model_path{};
+  std::set<std::filesystem::path> weights_files{};
   std::chrono::duration<double> load_time{};
   std::chrono::duration<double> save_time{};
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -45,7 +46,13 @@ struct ValueCost {
   /// It is an optional output that is left out.
   bool omitted : 1 = false;
 };
-using ValueCosts = IdMap<ValueId, ValueCost>;
+
+struct ValueCosts : IdMap<ValueId, ValueCost> {
+  using IdMap::IdMap;
+
+  /// For the nodes with bodies, the bytes of the weights that are stored in those.
+  std::map<NodeId, std::uint64_t> inner_weights;
+};
 
 [[nodiscard]] ValueCosts value_costs(const Graph& graph);
 

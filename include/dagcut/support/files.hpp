@@ -5,6 +5,7 @@
 #include <list>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -35,7 +36,7 @@ class OutputFile {
 
   /// Unbuffered: pass large pieces. Throws Error.
   void write(std::string_view bytes);
-  /// For libraries that write to a file descriptor. It stays open.
+  /// For libraries that write to a file descriptor. Do not close it.
   [[nodiscard]] int descriptor() const noexcept { return descriptor_; }
 
  private:
@@ -56,6 +57,12 @@ class Outputs {
   OutputFile& create(const std::filesystem::path& path,
                      std::optional<std::filesystem::perms> permissions = {});
 
+  /// Syncs and closes the files so far, which must be complete. For jobs that write thousands.
+  void close_all();
+
+  /// Makes `commit` fail, before any file is touched, if it would replace this input.
+  void protect(const std::filesystem::path& input);
+
   /// Syncs all files, then gives them their names in the order of creation. Throws Error.
   void commit();
 
@@ -64,7 +71,10 @@ class Outputs {
   std::map<std::filesystem::path, std::filesystem::path> copies;
 
  private:
-  std::list<OutputFile> files_;
+  std::list<OutputFile> open_;
+  std::list<OutputFile> closed_;
+  std::set<std::filesystem::path> paths_;
+  std::set<std::filesystem::path> protected_;
 };
 
 }  // namespace dagcut

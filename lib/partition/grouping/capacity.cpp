@@ -34,11 +34,16 @@ void Load::clear() noexcept {
 void Load::add(std::span<const NodeId> nodes) {
   nodes_ += nodes.size();
   if (!limits_.max_weight_bytes) return;
+  const auto weigh = [&](std::uint64_t bytes) {
+    weight_bytes_ = std::max(weight_bytes_, weight_bytes_ + bytes);
+  };
   for (const NodeId node : nodes) {
+    if (const auto inner = costs_.inner_weights.find(node); inner != costs_.inner_weights.end())
+      weigh(inner->second);
     for (const ValueId value : mirror_.operands(node)) {
       if (value == omitted || !costs_[value].weight) continue;
       if (std::exchange(counted_in_[value], generation_) == generation_) continue;
-      weight_bytes_ = std::max(weight_bytes_, weight_bytes_ + costs_[value].bytes);
+      weigh(costs_[value].bytes);
     }
   }
 }

@@ -65,6 +65,16 @@ class UnitGraph {
   Colours colours_;
 };
 
+std::uint64_t stored_weight_bytes(const Graph& body) {
+  std::uint64_t bytes = 0;
+  for (const ValueId value : body.values()) {
+    if (body.is_weight(value) && body.origin(value) != Origin::capture)
+      bytes += size_of(body.type(value)).bytes;
+  }
+  for (const Body& inner : body.data().bodies) bytes += stored_weight_bytes(inner.graph);
+  return bytes;
+}
+
 /// One subgraph for each odd phase, or for each colour in it if there are several.
 NodeSets by_phase(const Phases& phases, std::uint32_t levels, const Colours& colours) {
   NodeSets sets{.set_of = IdMap<NodeId, SubgraphId>(phases.size()), .count = levels};
@@ -108,6 +118,9 @@ ValueCosts value_costs(const Graph& graph) {
                     .weight = flags.weight,
                     .graph_output = flags.graph_output,
                     .omitted = flags.origin == Origin::omitted};
+  }
+  for (const auto& [owner, body] : std::views::zip(graph.data().body_owners, graph.data().bodies)) {
+    costs.inner_weights[owner] += stored_weight_bytes(body.graph);
   }
   return costs;
 }
