@@ -68,7 +68,8 @@ TEST_CASE("the writer places commas and line ends", "[json]") {
   json.key("c").begin_array().end_array().key("d").begin_array().value(1.0).value(true);
   json.value(std::nan("")).end_array().end_object();
 
-  CHECK(std::move(json).finish() ==
+  const std::string text = std::move(json).finish();
+  CHECK(text ==
         "{\n  \"a\": [1, -2],\n  \"b\": null,\n  \"c\": [],\n  \"d\": [\n    1.0,\n    true,\n"
         "    null\n  ]\n}\n");
 }

@@ -54,7 +54,7 @@ TEST_CASE("numbers are little-endian, and lengths come first", "[binary]") {
 }
 
 TEST_CASE("the size is exact for each mix of fixed and variable keys and values", "[binary]") {
-  check_size(std::map<std::int32_t, double>{{1, 0.5}, {2, 1.5}}, length + 2 * (4 + 8));
+  check_size(std::map<std::int32_t, double>{{1, 0.5}, {2, 1.5}}, length + 2UZ * (4 + 8));
   check_size(std::map<std::int32_t, std::string>{{1, "a"}, {2, "bcd"}},
              length + 2 * (4 + length) + 4);
   check_size(std::map<std::string, std::int16_t>{{"a", 1}, {"bcd", 2}},

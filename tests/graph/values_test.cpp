@@ -76,8 +76,7 @@ TEST_CASE("outputs appear together or not at all", "[files]") {
   {
     Outputs outputs;
     outputs.create(folder / "link").write("after");
-    outputs.create(folder / "old").write("again");
-    CHECK_THROWS_WITH(outputs.commit(), ContainsSubstring("two outputs"));
+    CHECK_THROWS_WITH(outputs.create(folder / "old"), ContainsSubstring("two outputs"));
     CHECK_THROWS_WITH(outputs.create(folder / "no/such"), ContainsSubstring("No such file"));
   }
   CHECK(InputFile(folder / "old").contents() == "before");

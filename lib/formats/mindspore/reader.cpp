@@ -119,7 +119,7 @@ class Reader {
     maps_.begin_object().key("maps").begin_array();
     builder_.add_output(add_dataset(root, 1));
     builder_.set_payload(std::string(maps_.end_array().end_object().text()));
-    const Graph graph = std::move(builder_).finish();
+    Graph graph = std::move(builder_).finish();
     if (groups_.empty()) return graph;
     return with_fused(graph, groups_ | std::views::values | std::ranges::to<std::vector>());
   }

@@ -183,6 +183,7 @@ class Reader {
     }
 
     std::vector<ValueId> operands;
+    operands.reserve(object.references.size());
     for (const NodeId target : object.references) operands.push_back(values[target]);
     const std::string name = fmt::format("object{}", index_of(id));
     const ValueSpec output{.name = name};
