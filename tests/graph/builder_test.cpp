@@ -124,7 +124,8 @@ TEST_CASE("the fingerprint covers versions, but no constant's contents and no sy
 
 TEST_CASE("the fingerprint that stored plans hold never changes", "[graph]") {
   CHECK(fingerprint(parse_graph("k = Constant(); a = Pad<mode=edge, pads=[1,2], v=0.5>(x, w, k); r "
-                                "= If(a){t = Neg(x)}; after: k r; outputs: r")) == 0U);
+                                "= If(a){t = Neg(x)}; after: k r; outputs: r")) ==
+        0x2b6471bcfbf65aaaU);
 }
 
 TEST_CASE("sorting moves only the nodes that must move, or shows a cycle", "[graph]") {

@@ -1,5 +1,7 @@
 // Small graphs on which other partitioners go wrong.
 
+#include <algorithm>
+
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 

@@ -1,5 +1,6 @@
 #include "dagcut/partition/property.hpp"
 
+#include <algorithm>
 #include <future>
 
 #include <catch2/catch_test_macros.hpp>

@@ -154,7 +154,7 @@ class BinaryReader {
     } else if constexpr (std::same_as<T, bool>) {
       return read_below(2, "a flag") != 0;
     } else if constexpr (std::is_arithmetic_v<T> || Enum<T> || Id<T>) {
-      T value;
+      T value{};
       read_bytes(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
       if constexpr (Enum<T>) {
         if (!std::ranges::contains(enumerators<T> | std::views::keys, value)) refuse("an enum");
