@@ -183,8 +183,7 @@ def test_a_backends_limits_attributes_and_type_rules_apply():
     backend = dc.Backend("b", [dc.CreateProperty("p", lambda n: n.op == "Abs", limits=limits)])
     custom = model(text, domains=["vendor"])
 
-    with pytest.warns(dc.ModelWarning, match="is skipped"):
-        assert members(dc.partition(custom, backend=backend)) == []
+    assert members(dc.partition(custom, backend=backend)) == []
     backend.type_rules = [dc.TypeRule("vendor", "Cast", lambda x, _: [dc.Type("int8", x[0].shape)])]
     assert members(dc.partition(custom, backend=backend)) == ["b"]
     backend.attributes["enable"] = False

@@ -10,6 +10,7 @@ namespace dagcut {
 
 SetGraph::SetGraph(std::size_t most_sets, std::size_t most_edges)
     : recent_(std::bit_ceil(std::clamp(most_edges, 2UZ, 1UZ << 14)), {none<SetId>, none<SetId>}) {
+  parents_.reserve(most_sets);
   sets_.reserve(most_sets);
   edges_.reserve(most_edges);
   refusals_.reserve(most_edges);
@@ -31,7 +32,7 @@ bool SetGraph::add_edge(SetId from, SetId to) {
 
 void SetGraph::merge(SetId a, SetId b) noexcept {
   const auto [older, newer] = std::minmax(a, b);
-  sets_[newer].parent = older;
+  parents_[newer] = older;
   for (const Direction direction : {forward, backward}) {
     const EdgeList front = sets_[newer].edges[direction];
     EdgeList& back = sets_[older].edges[direction];
@@ -97,7 +98,7 @@ void SetGraph::merge_regions_on_no_cycle() {
   if (!std::ranges::contains(refusals_, Progress::searching, &Refusal::progress)) return;
   DisjointSets regions(size());
   for (const SetId set : sets_.keys()) {
-    regions.unite(NodeId{index_of(sets_[set].parent)}, NodeId{index_of(set)});
+    regions.unite(NodeId{index_of(parents_[set])}, NodeId{index_of(set)});
   }
   const auto region_of = [&](SetId set) { return regions.root(NodeId{index_of(set)}); };
   for (const Refusal& refusal : refusals_)
@@ -118,7 +119,7 @@ void SetGraph::merge_regions_on_no_cycle() {
   }));
   for (const SetId set : sets_.keys()) {
     const NodeId region = region_of(set);
-    if (cycles.set_of[region] == none<SubgraphId>) sets_[set].parent = SetId{index_of(region)};
+    if (cycles.set_of[region] == none<SubgraphId>) parents_[set] = SetId{index_of(region)};
   }
 }
 

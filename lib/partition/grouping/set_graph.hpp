@@ -26,7 +26,7 @@ class SetGraph {
 
   /// `rank` must be below that of every set that it will get an edge to.
   SetId add_set(Colour colour, std::uint32_t rank) {
-    return sets_.add({.parent = id_at<SetId>(sets_.size()), .colour = colour, .rank = rank});
+    return parents_.add(sets_.add({.colour = colour, .rank = rank}));
   }
   /// `from` must not rank above `to`. Two sets mostly meet along many edges in a row, so this
   /// returns false, and adds nothing, if it remembers the same edge.
@@ -34,10 +34,13 @@ class SetGraph {
 
   /// The set that `set` has become. All other calls take only such roots.
   [[nodiscard]] SetId root(SetId set) noexcept {
-    while (sets_[set].parent != set) set = sets_[set].parent = sets_[sets_[set].parent].parent;
+    while (parents_[set] != set) set = parents_[set] = parents_[parents_[set]];
     return set;
   }
-  void prefetch(SetId set) const noexcept { __builtin_prefetch(sets_.data() + index_of(set)); }
+  void prefetch(SetId set) const noexcept {
+    __builtin_prefetch(parents_.data() + index_of(set));
+    __builtin_prefetch(sets_.data() + index_of(set));
+  }
   [[nodiscard]] std::size_t size() const noexcept { return sets_.size(); }
   [[nodiscard]] Colour colour(SetId set) const noexcept { return sets_[set].colour; }
   [[nodiscard]] std::uint32_t rank(SetId set) const noexcept { return sets_[set].rank; }
@@ -68,7 +71,6 @@ class SetGraph {
   };
 
   struct Set {
-    SetId parent;
     Colour colour;
     std::uint32_t rank;
     std::uint32_t reached_by = 0;
@@ -105,6 +107,8 @@ class SetGraph {
   [[nodiscard]] Progress step(Side& side, const Side& other);
   void merge(SetId a, SetId b) noexcept;
 
+  /// Apart from the rest, as most look-ups only pass through a set that has been merged.
+  IdMap<SetId, SetId> parents_;
   IdMap<SetId, Set> sets_;
   IdMap<EdgeId, Edge> edges_;
   /// A cache of edges, which forgets by collision.
