@@ -37,13 +37,13 @@ def assert_partitions_from_python_and_the_command(programs):
 
 @pytest.fixture(scope="module")
 def with_wheel(tmp_path_factory):
-    """The programs of an environment that has the wheel, and nothing else yet."""
+    """The programs of an environment that has the wheel and what it requires."""
     folder = tmp_path_factory.mktemp("wheel")
     programs = new_environment(folder)
     build = ("wheel", "--no-deps", "-Csetup-args=-Dwerror=true", ROOT)
     run(programs / "pip", *build, cwd=folder, env=PLAIN | {"DAGCUT_ENV": str(TOOLCHAIN)})
     (wheel,) = folder.glob("dagcut-*manylinux*.whl")
-    run(programs / "pip", "install", "--no-deps", wheel, cwd=folder)
+    run(programs / "pip", "install", wheel, cwd=folder)
     return programs
 
 
