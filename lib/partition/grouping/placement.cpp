@@ -49,6 +49,8 @@ Phases place(const Mirror& mirror, const NodeSets& units, const ValueCosts& cost
   const std::size_t phase_count = 2 * std::size_t{earliest.levels} + 1;
   Array<ValueId> last_value(2 * phase_count, none<ValueId>);
   for (const ValueId value : mirror.values()) {
+    const auto readers = mirror.readers(value);
+    if (readers.empty()) continue;  // It costs the same wherever it is made.
     const ValueCost cost = costs[value];
     const NodeId producer = mirror.producer(value);
     const std::uint32_t first = producer == none<NodeId> ? 0 : phases[producer];
@@ -58,7 +60,7 @@ Phases place(const Mirror& mirror, const NodeSets& units, const ValueCosts& cost
     PortCount early(value, first, cost.graph_output, last_value.data());
     PortCount late(value, last, cost.graph_output, last_value.data() + phase_count);
     NodeId cluster = first != last ? clusters.root(producer) : none<NodeId>;
-    for (const NodeId reader : mirror.readers(value)) {
+    for (const NodeId reader : readers) {
       early.read_in(phases[reader]);
       late.read_in(latest[reader]);
       if (is_movable(reader)) cluster = clusters.absorb(cluster, reader);
