@@ -10,7 +10,7 @@ int main(void) {
                                 .vertex_count = COUNT,
                                 .edges = edges,
                                 .edge_count = sizeof edges / sizeof *edges};
-  DagcutEdgePlan* plan = NULL;
+  DagcutEdgePlan* plan = nullptr;
   DagcutError error;
   if (dagcut_plan_edges(&graph, DAGCUT_GROUP_FEWEST, &plan, &error) != DAGCUT_OK) {
     fputs(error.message, stderr);
@@ -18,7 +18,7 @@ int main(void) {
   }
   DagcutGroup group;
   for (size_t number = 0; number < dagcut_edge_plan_size(plan); ++number) {
-    dagcut_edge_plan_group(plan, number, &group, NULL);
+    dagcut_edge_plan_group(plan, number, &group, nullptr);
     printf("group %zu: size %zu, from %u\n", number, group.members.size, group.members.data[0]);
   }
   dagcut_edge_plan_free(plan);

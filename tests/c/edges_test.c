@@ -29,19 +29,19 @@ static const DagcutEdgeList around_sort = {.table = DAGCUT_TABLE(DagcutEdgeList)
                                            .edge_count = COUNT(edges)};
 
 static DagcutEdgePlan* plan_of(DagcutEdgeList graph) {
-  DagcutEdgePlan* plan = NULL;
-  CHECK(dagcut_plan_edges(&graph, DAGCUT_GROUP_FEWEST, &plan, NULL) == DAGCUT_OK);
+  DagcutEdgePlan* plan = nullptr;
+  CHECK(dagcut_plan_edges(&graph, DAGCUT_GROUP_FEWEST, &plan, nullptr) == DAGCUT_OK);
   return plan;
 }
 
 static DagcutGroup group_in(const DagcutEdgePlan* plan, size_t number) {
   DagcutGroup group = {0};
-  CHECK(dagcut_edge_plan_group(plan, number, &group, NULL) == DAGCUT_OK);
+  CHECK(dagcut_edge_plan_group(plan, number, &group, nullptr) == DAGCUT_OK);
   return group;
 }
 
 static bool fails(DagcutEdgeList graph, DagcutStatus status, const char* message) {
-  DagcutEdgePlan* plan = NULL;
+  DagcutEdgePlan* plan = nullptr;
   DagcutError error = {0};
   return dagcut_plan_edges(&graph, DAGCUT_GROUP_FEWEST, &plan, &error) == status && !plan &&
          strstr(error.message, message);
@@ -58,8 +58,8 @@ static void groups_have_boundaries_and_an_order(void) {
   CHECK(same(last.members, IDS(ADD, RELU)));
   CHECK(last.inputs.size == 2 && memcmp(last.inputs.data, inputs, sizeof inputs) == 0);
   CHECK(last.outputs.size == 1 && last.outputs.data[0].vertex == RELU);
-  CHECK(dagcut_edge_plan_group_of(plan, RELU, &number, NULL) == DAGCUT_OK && number == 1);
-  CHECK(dagcut_edge_plan_group_of(plan, X, &number, NULL) == DAGCUT_OK && number == DAGCUT_NONE);
+  CHECK(dagcut_edge_plan_group_of(plan, RELU, &number, nullptr) == DAGCUT_OK && number == 1);
+  CHECK(dagcut_edge_plan_group_of(plan, X, &number, nullptr) == DAGCUT_OK && number == DAGCUT_NONE);
   dagcut_edge_plan_free(plan);
 }
 
@@ -69,13 +69,13 @@ static void a_plan_says_why_vertices_are_apart(void) {
   DagcutEdgePlan* plan = plan_of(graph);
   DagcutApart apart;
 
-  dagcut_edge_plan_why_apart(plan, CONV, ADD, &apart, NULL);
+  dagcut_edge_plan_why_apart(plan, CONV, ADD, &apart, nullptr);
   CHECK(apart.cause == DAGCUT_APART_DETOUR && same(apart.path, IDS(CONV, SORT, ADD)));
   dagcut_apart_free(&apart);
-  dagcut_edge_plan_why_apart(plan, ADD, RELU, &apart, NULL);
+  dagcut_edge_plan_why_apart(plan, ADD, RELU, &apart, nullptr);
   CHECK(apart.cause == DAGCUT_APART_LIMIT && apart.reason->kind == DAGCUT_REASON_TOO_LARGE);
   dagcut_apart_free(&apart);
-  dagcut_edge_plan_why_apart(plan, ADD, ADD, &apart, NULL);
+  dagcut_edge_plan_why_apart(plan, ADD, ADD, &apart, nullptr);
   CHECK(apart.cause == DAGCUT_TOGETHER && !apart.reason);
   dagcut_apart_free(&apart);
   dagcut_edge_plan_free(plan);
@@ -114,22 +114,22 @@ static void bad_graphs_have_their_own_statuses(void) {
   graph = around_sort;
   graph.vertex_count = RELU;
   CHECK(fails(graph, DAGCUT_OUT_OF_RANGE, "there is no vertex 4"));
-  graph.edges = NULL;
+  graph.edges = nullptr;
   CHECK(fails(graph, DAGCUT_FAILED, "null pointer"));
   CHECK(fails((DagcutEdgeList){0}, DAGCUT_FAILED, "interface version 0"));
 }
 
 static void bad_calls_fail(void) {
-  DagcutEdgePlan* plan = NULL;
+  DagcutEdgePlan* plan = nullptr;
   DagcutGroup group;
   DagcutApart apart;
-  CHECK(dagcut_plan_edges(&around_sort, 3, &plan, NULL) == DAGCUT_FAILED);
-  CHECK(dagcut_plan_edges(NULL, DAGCUT_GROUP_EACH, &plan, NULL) == DAGCUT_FAILED);
-  CHECK(dagcut_edge_plan_group(NULL, 0, &group, NULL) == DAGCUT_FAILED);
+  CHECK(dagcut_plan_edges(&around_sort, 3, &plan, nullptr) == DAGCUT_FAILED);
+  CHECK(dagcut_plan_edges(nullptr, DAGCUT_GROUP_EACH, &plan, nullptr) == DAGCUT_FAILED);
+  CHECK(dagcut_edge_plan_group(nullptr, 0, &group, nullptr) == DAGCUT_FAILED);
 
   plan = plan_of(around_sort);
-  CHECK(dagcut_edge_plan_group(plan, 2, &group, NULL) == DAGCUT_OUT_OF_RANGE);
-  CHECK(dagcut_edge_plan_why_apart(plan, X, 5, &apart, NULL) == DAGCUT_OUT_OF_RANGE);
+  CHECK(dagcut_edge_plan_group(plan, 2, &group, nullptr) == DAGCUT_OUT_OF_RANGE);
+  CHECK(dagcut_edge_plan_why_apart(plan, X, 5, &apart, nullptr) == DAGCUT_OUT_OF_RANGE);
   dagcut_edge_plan_free(plan);
 }
 
