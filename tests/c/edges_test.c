@@ -35,14 +35,14 @@ static DagcutEdgePlan* plan_of(DagcutEdgeList graph) {
 }
 
 static DagcutGroup group_in(const DagcutEdgePlan* plan, size_t number) {
-  DagcutGroup group = {0};
+  DagcutGroup group = {};
   CHECK(dagcut_edge_plan_group(plan, number, &group, nullptr) == DAGCUT_OK);
   return group;
 }
 
 static bool fails(DagcutEdgeList graph, DagcutStatus status, const char* message) {
   DagcutEdgePlan* plan = nullptr;
-  DagcutError error = {0};
+  DagcutError error = {};
   return dagcut_plan_edges(&graph, DAGCUT_GROUP_FEWEST, &plan, &error) == status && !plan &&
          strstr(error.message, message);
 }
