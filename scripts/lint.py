@@ -10,14 +10,10 @@ from functools import partial
 from pathlib import Path
 
 import tidy
+from findings import findings_of
 
 # mypy checks these against the environment that has PyTorch. pyproject.toml leaves them out.
 NEEDING_TORCH = ("python/dagcut/torch/", "tests/bench/torch_")
-
-
-def findings_of(*command: str) -> str:
-    result = subprocess.run(command, check=False, capture_output=True, text=True)
-    return f"{result.stdout}{result.stderr}\n" if result.returncode != 0 else ""
 
 
 def passes(check: Callable[[], str]) -> bool:

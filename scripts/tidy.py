@@ -14,6 +14,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
+from findings import findings_of
+
 BUILD = Path("build").resolve()
 
 
@@ -38,8 +40,7 @@ class Batch:
     def _check(self, source: Path) -> str:
         settings = f"--config-file={Path('.clang-tidy').resolve()}"
         command = ["clang-tidy", "--quiet", settings, str(source), "--", *self.flags]
-        result = subprocess.run(command, check=False, capture_output=True, text=True, cwd=BUILD)
-        return f"{result.stdout}{result.stderr}\n" if result.returncode != 0 else ""
+        return findings_of(*command, cwd=BUILD)
 
 
 def flags_of(command: str) -> list[str]:
