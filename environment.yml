@@ -21,6 +21,8 @@ dependencies:
   - xxhash=0.8
   - libonnx=1.22
   - libprotobuf
+  - onednn=3.13=omp_*
+  - onnxruntime-cpp >=1.24 *_cpu  # Its headers, for the provider.
   # Tests. The onnx package holds Python at 3.11.
   - catch2=3.16
   - python=3.11

@@ -14,6 +14,7 @@
 
 namespace dagcut {
 
+class Compiler;
 class CostModel;
 
 /// A named, ordered list of properties. Each sees the graph that the earlier ones made.
@@ -42,6 +43,8 @@ struct Backend {
   std::vector<TypeRule> type_rules{};
   /// If set, its create properties offload only what pays.
   std::shared_ptr<CostModel> costs{};
+  /// If set, its fused nodes can run.
+  std::shared_ptr<const Compiler> compiler{};
 
   /// Appends a property made from `arguments`.
   template <std::derived_from<Property> P = CreateProperty, class... Arguments>
