@@ -29,6 +29,8 @@ struct Preparation {
   std::map<std::string, std::vector<std::int64_t>> shapes{};
   /// Replace each value that shape inference can work out with a constant.
   bool fold_shapes = false;
+  /// Single calls that stay whole, by the name of the node or of one of its outputs.
+  std::vector<std::string> kept_calls{};
 
   friend bool operator==(const Preparation&, const Preparation&) = default;
 };
@@ -77,6 +79,11 @@ class Format {
 
   /// The operators that the format itself defines, if it has such a list.
   [[nodiscard]] virtual std::vector<std::string> standard_operators() const { return {}; }
+  /// The attributes that any version of `op` may have; nothing if the format does not define it.
+  [[nodiscard]] virtual std::optional<std::vector<std::string>> standard_attributes(
+      const Operator& /*op*/) const {
+    return std::nullopt;
+  }
 
   /// Whether it can save the graphs of other formats too.
   [[nodiscard]] virtual bool holds_any_graph() const { return false; }

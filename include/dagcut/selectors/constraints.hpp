@@ -21,6 +21,8 @@ struct Condition {
   std::function<bool(View)> holds{};
   /// What was found instead, such as "group is 32". Called only on failure, if someone asks why.
   std::function<std::string(View)> seen{};
+  /// The attributes that it reads by name, so that a job can warn of one that no node could have.
+  std::vector<std::string> attributes{};
 };
 
 using Constraint = Condition<NodeView>;

@@ -44,6 +44,8 @@ struct Repertoire {
 
 /// The caller's option that names a constraint for every RepertoireProperty to waive.
 inline constexpr std::string_view relax_option = "relax";
+/// The attribute in which a RepertoireProperty lists the names that `relax` may have.
+inline constexpr std::string_view constraints_attribute = "constraints";
 
 /// Offloads a repertoire. Beyond what its selectors do, it gives each quantised unit its own copy
 /// of a DequantizeLinear that others read too, and heeds the option `relax`.
