@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <new>
 #include <set>
 #include <utility>
 
@@ -15,6 +14,7 @@
 #include "dagcut/support/text.hpp"
 
 #include "partition/adjustment.hpp"
+#include "partition/blame.hpp"
 #include "partition/duplication.hpp"
 #include "partition/planner.hpp"
 #include "partition/rehearsal.hpp"
@@ -27,24 +27,11 @@ using Clock = std::chrono::steady_clock;
 
 /// Runs `work`, and lays whatever it throws at the property's door.
 void on_behalf_of(const Backend& backend, const Property& property, const auto& work) {
-  const auto blame = [&](const Error& error) {
-    const auto place =
-        fmt::format("backend {}, property {}", in_quotes(backend.name), in_quotes(property.name));
-    return BackendError(error.at(place), std::current_exception());
+  const auto place = [&] {
+    return fmt::format("backend {}, property {}", in_quotes(backend.name),
+                       in_quotes(property.name));
   };
-  try {
-    work();
-  } catch (const std::bad_alloc&) {
-    throw;
-  } catch (const Interrupted&) {
-    throw;
-  } catch (const Error& error) {
-    throw blame(Error(printable(error.what()), printable(error.help())));
-  } catch (const std::exception& error) {
-    throw blame(Error(printable(error.what())));
-  } catch (...) {
-    throw blame(Error("it threw something that is not a std::exception"));
-  }
+  blaming(place, work);
 }
 
 bool allows(const Attributes& attributes, const Attributes& options) {

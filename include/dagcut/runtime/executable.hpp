@@ -33,10 +33,13 @@ class CompileError : public Error {
   explicit CompileError(const Error& error) noexcept : Error(error) {}
 };
 
-/// A subgraph that runs on a backend. It compiles for each set of input shapes on first use.
-/// Copies share their kernels, and any number of threads may run one.
+/// A subgraph that runs on a backend. It compiles for each set of input shapes on first use, and
+/// keeps the kernels of the last `kept_kernels` sets. Copies share them, and any number of threads
+/// may run one.
 class Executable {
  public:
+  static constexpr std::size_t kept_kernels = 64;
+
   /// Returns the memory for an output, given its position and its type.
   using Allocate = std::function<void*(std::size_t output, const Type& type)>;
 
@@ -54,10 +57,6 @@ class Executable {
 
   /// Throws Error if a buffer does not fit its type, CompileError, or BackendError.
   void run(std::span<const Buffer> inputs, const Allocate& allocate) const;
-
-  /// The subgraph as it is for these inputs, with its names: every shape is fixed, and its inputs
-  /// are the `arguments`. Throws as `run` does, but compiles nothing.
-  [[nodiscard]] Graph fixed_for(std::span<const Buffer> inputs) const;
 
   /// All that `load` needs, weights included. Throws Error if a shape is open or the kernel cannot
   /// be saved.
