@@ -36,10 +36,21 @@ core_sources = []
 sources = []
 libraries = []
 features = []
+# Backends that are loaded by name: {'name': [sources, dependencies]} becomes libdagcut-<name>.so.
+shipped_plugins = {}
 
 subdir('lib')
 subdir('selectors')
 subdir('backends')
+
+names = []
+foreach name : shipped_plugins.keys()
+  names += f'"@name@"'
+endforeach
+configure_file(
+  output: 'shipped_plugins.h',
+  configuration: {'DAGCUT_SHIPPED_PLUGINS': ', '.join(names)},
+)
 
 core_library = static_library(
   'dagcut-core',
@@ -70,6 +81,23 @@ dagcut_dep = declare_dependency(link_with: full_library, dependencies: dagcut_co
 
 # Keeps all C++ out of a shared library's exported symbols.
 export_c_only = ['-Wl,--exclude-libs,ALL', '-Wl,--version-script=' + c_exports]
+
+as_plugin = {'gnu_symbol_visibility': 'hidden', 'link_args': export_c_only}
+plugins = {}
+foreach name, parts : shipped_plugins
+  plugins += {
+    name: shared_module(
+      'dagcut-' + name,
+      parts[0],
+      dependencies: [dagcut_core_dep, parts[1]],
+      install: true,
+      install_tag: 'runtime',
+      kwargs: as_plugin,
+    ),
+  }
+endforeach
+# For what loads them, and is installed beside them. The dynamic loader follows these run paths.
+finds_plugins = {'build_rpath': meson.project_build_root(), 'install_rpath': '$ORIGIN'}
 
 c_library = shared_library(
   'dagcut-c',

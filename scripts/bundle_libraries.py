@@ -18,6 +18,8 @@ from functools import cache
 from pathlib import Path
 
 LIBRARIES = "dagcut.libs"
+# How the names start that are looked up with dlsym.
+ENTRY_POINTS = ("PyInit_", "dagcut_plugin")
 
 
 def run(*command: str | Path) -> str:
@@ -61,7 +63,7 @@ def private_symbols(symbols: list[tuple[str, str]]) -> list[str]:
     undefined_or_version = {"U", "w", "v", "A"}
     defined = {name.partition("@")[0] for name, kind in symbols if kind not in undefined_or_version}
     system = {name.partition("@")[0] for name, _ in symbols if "@GLIBC_" in name}
-    return sorted(name for name in defined - system if not name.startswith("PyInit_"))
+    return sorted(name for name in defined - system if not name.startswith(ENTRY_POINTS))
 
 
 def platform_tag(symbols: list[tuple[str, str]]) -> str:
@@ -109,7 +111,7 @@ def bundle(root: Path, prefix: Path, scratch: Path) -> str:
         run(binutil("strip"), "--strip-unneeded", binary)
         run("patchelf", "--rename-dynamic-symbols", renames, binary)
         way_up = "../" * (len(binary.relative_to(root).parts) - 1)
-        edits = ["--set-rpath", f"$ORIGIN/{way_up}{LIBRARIES}"]
+        edits = ["--set-rpath", f"$ORIGIN/{way_up}{LIBRARIES}:$ORIGIN"]
         for name in sorted(libraries.keys() & needed_by(binary)):
             edits += ["--replace-needed", name, private_name(name)]
         if binary in copies:

@@ -42,7 +42,10 @@ foreach name, suite : suites
       cpp_pch: 'support/pch/testing.hpp',
       dependencies: [testing_dep, suite[1]],
       override_options: test_options,
+      kwargs: finds_plugins,
     ),
+    depends: plugins.values(),
+    env: {'DAGCUT_CACHE_DIR': meson.current_build_dir() / 'cache'},
     timeout: 300,
   )
 endforeach

@@ -12,7 +12,6 @@
 #include "dagcut/job/load_backend.hpp"
 #include "dagcut/job/overview.hpp"
 #include "dagcut/partition/apply.hpp"
-#include "dagcut/partition/registry.hpp"
 #include "dagcut/support/files.hpp"
 #include "dagcut/support/text.hpp"
 
@@ -137,8 +136,8 @@ std::string run_info(const Arguments& arguments) {
 
 std::string run_backends(const Arguments& /*arguments*/) {
   std::string text;
-  for (const std::string& name : backend_names()) {
-    text += fmt::format("{:<12} {}\n", name, printable(make_backend(name).description));
+  for (const auto& [name, description, runs] : list_backends()) {
+    text += fmt::format("{:<12} {:<5} {}\n", name, runs ? "runs" : "", printable(description));
   }
   return text;
 }

@@ -172,7 +172,7 @@ class CommandLine {
                "List what a data pipeline does to this column")
         .json()
         .shapes();
-    add("backends", run_backends, "List the built-in backends");
+    add("backends", run_backends, "List the backends by name, and which of them can run a model");
     add("check-backend", run_check_backend, "Look for a backend's faults on generated graphs")
         .value("BACKEND", &Arguments::backend, "", "A name, a backend file or a plugin")
         .required()

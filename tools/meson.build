@@ -19,5 +19,10 @@ dagcut_command = executable(
   'commands.cpp',
   link_whole: parser,
   dependencies: dagcut_dep,
+  build_rpath: finds_plugins['build_rpath'],
+  install_rpath: '$ORIGIN' / import('fs').relative_to(
+    get_option('prefix') / get_option('libdir'),
+    get_option('prefix') / get_option('bindir'),
+  ),
   install: true,
 )

@@ -8,6 +8,7 @@
 #include "dagcut/backends/file.hpp"
 #include "dagcut/partition/registry.hpp"
 #include "dagcut/runtime/plugin.hpp"
+#include "dagcut/runtime/shipped.hpp"
 #include "dagcut/support/text.hpp"
 
 namespace dagcut {
@@ -32,6 +33,19 @@ Backend load_backend(const std::string& name) {
   // No backend's name has a dot or a slash.
   if (name.find_first_of("./") != std::string::npos) return load_plugin(name);
   return make_backend(name);
+}
+
+std::vector<BackendListing> list_backends() {
+  std::vector<BackendListing> listings;
+  for (const std::string& name : backend_names()) {
+    try {
+      const Backend backend = make_backend(name);
+      listings.emplace_back(name, backend.description, backend.compiler != nullptr);
+    } catch (const Error& error) {
+      listings.emplace_back(name, std::string("Not available: ") + error.what());
+    }
+  }
+  return listings;
 }
 
 }  // namespace dagcut

@@ -68,6 +68,14 @@ struct GraphLoans::LentGraph : DagcutGraph {
       return {sources[fused.source], lend_ids(cut.nodes[fused.region]),
               lend_ids(cut.inputs[fused.region]), lend_ids(cut.outputs[fused.region])};
     };
+    const auto show_tensor = [&](const Tensor& tensor) {
+      DagcutTensor shown = lender.lend(tensor);
+      if (loans.weights_ == Weights::in_memory) {
+        shown.bytes = lend_text(tensor.bytes());
+        shown.external = nullptr;
+      }
+      return shown;
+    };
     const auto node_of = [](const FusedRegion& fused) { return index_of(fused.node); };
 
     static_cast<DagcutGraph&>(*this) = {
@@ -97,7 +105,7 @@ struct GraphLoans::LentGraph : DagcutGraph {
         .value_names = lend_texts(data.value_names),
         .value_payloads = lend_texts(data.value_payloads),
         .tensor_owners = lend_ids(data.tensor_owners),
-        .tensors = lender.each(data.tensors),
+        .tensors = lender.each(data.tensors, show_tensor),
         .body_owners = lend_ids(data.body_owners),
         .bodies = lender.each(data.bodies, show_body),
         .fused_nodes = {lender.each(data.fused, node_of), data.fused.size()},
@@ -118,6 +126,11 @@ std::shared_ptr<const DagcutGraph> GraphLoans::lend(const Graph& graph) {
   auto& loan = graphs_[&graph.data()];
   if (!loan) loan = std::make_shared<LentGraph>(graph, *this);
   return loan;
+}
+
+void GraphLoans::forget_all_but(const Graph& graph) noexcept {
+  std::erase_if(graphs_, [&](const auto& loan) { return loan.first != &graph.data(); });
+  std::erase_if(catalogues_, [&](const auto& loan) { return loan.first != &graph.tables(); });
 }
 
 }  // namespace dagcut::c

@@ -5,6 +5,7 @@
 
 #include "dagcut/partition/cost_model.hpp"
 
+#include "runtime/plugin_compiler.hpp"
 #include "runtime/plugin_property.hpp"
 
 namespace dagcut {
@@ -67,18 +68,10 @@ class PluginCosts final : public CostModel {
   DagcutBackend table_;
 };
 
-const DagcutPlugin* load_table(const std::filesystem::path& path) {
-  std::error_code error;
-  if (!std::filesystem::is_regular_file(path, error)) {
-    throw Error(std::filesystem::exists(path, error) ? "it is not a file" : "there is no such file",
-                "give the path of the plugin's shared library");
-  }
-  // With no '/' in the path, dlopen would search the system's folders.
-  void* library = ::dlopen(std::filesystem::absolute(path).c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) {
-    throw Error("it cannot be loaded: " + printable(::dlerror()),
-                "it must be a shared library for this machine, with all that it links to");
-  }
+/// If `file` has no '/', the dynamic loader searches for it.
+const DagcutPlugin* load_table(const std::filesystem::path& file, const std::string& help) {
+  void* library = ::dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) throw Error("it cannot be loaded: " + printable(::dlerror()), help);
   const auto entry = reinterpret_cast<decltype(&dagcut_plugin)>(::dlsym(library, "dagcut_plugin"));
   if (entry == nullptr) {
     throw Error("it does not export the symbol 'dagcut_plugin'",
@@ -117,14 +110,33 @@ Backend open_plugin(const DagcutPlugin* plugin) {
     backend.type_rules.push_back(open_rule(opened, rule));
   }
   if (table.price != nullptr) backend.costs = std::make_shared<PluginCosts>(opened, table);
+  if (table.compiler != nullptr) backend.compiler = c::open_compiler(opened, table.compiler);
   validate(backend);
   return backend;
 }
 
 Backend load_plugin(const std::filesystem::path& path) try {
-  return open_plugin(load_table(path));
+  std::error_code error;
+  if (!std::filesystem::is_regular_file(path, error)) {
+    throw Error(std::filesystem::exists(path, error) ? "it is not a file" : "there is no such file",
+                "give the path of the plugin's shared library");
+  }
+  return open_plugin(
+      load_table(std::filesystem::absolute(path),
+                 "it must be a shared library for this machine, with all that it links to"));
 } catch (const Error& error) {
   throw error.at(printable(path.string()));
+}
+
+Backend load_shipped_plugin(std::string_view name) {
+  validate({.name = std::string(name)});
+  const std::string file = fmt::format("libdagcut-{}.so", name);
+  try {
+    return open_plugin(load_table(
+        file, "put its folder on the program's run path or in LD_LIBRARY_PATH, or give its path"));
+  } catch (const Error& error) {
+    throw error.at(file);
+  }
 }
 
 }  // namespace dagcut

@@ -14,7 +14,7 @@ namespace dagcut::c {
 /// A backend that a plugin has opened. It is closed when the last user lets go.
 struct OpenBackend {
   std::unique_ptr<const DagcutBackend, std::function<void(const DagcutBackend*)>> handle;
-  GraphLoans loans{};
+  GraphLoans loans = GraphLoans();
 };
 
 /// Carries an exception from a function that a plugin called, around the plugin, to its caller.

@@ -33,6 +33,7 @@ package = [
     subdir: 'dagcut',
     install: true,
     install_tag: 'python-runtime',
+    kwargs: finds_plugins,
   ),
 ]
 if cli11.found()
@@ -44,8 +45,23 @@ if cli11.found()
     install: true,
     install_dir: python.get_install_dir() / 'dagcut',
     install_tag: 'python-runtime',
+    kwargs: finds_plugins,
   )
 endif
+foreach name, plugin : plugins
+  package += [
+    plugin,
+    shared_module(
+      'dagcut-' + name,
+      objects: plugin.extract_all_objects(recursive: false),
+      dependencies: [dagcut_core_dep, shipped_plugins[name][1]],
+      install: true,
+      install_dir: python.get_install_dir() / 'dagcut',
+      install_tag: 'python-runtime',
+      kwargs: as_plugin,
+    ),
+  ]
+endforeach
 foreach module : modules
   package += import('fs').copyfile(module)
 endforeach

@@ -291,8 +291,8 @@ void bind_backends(nb::module_& module) {
              [](nb::handle name) { return unregister_backend(text_from(name)); });
   module.def("backends", [] {
     nb::dict described;
-    for (const std::string& name : backend_names()) {
-      described[to_python(name)] = to_python(make_backend(name).description);
+    for (const BackendListing& backend : list_backends()) {
+      described[to_python(backend.name)] = to_python(backend.description);
     }
     return described;
   });

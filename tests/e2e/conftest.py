@@ -7,6 +7,21 @@ import pytest
 from harness import CORPUS, Command, model
 
 
+@pytest.fixture(autouse=True, scope="session")
+def _never_the_users_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DAGCUT_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        patch.delenv("DAGCUT_CACHE_BYTES", raising=False)
+        yield
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    """A compile cache for this test alone. Its folder does not exist yet."""
+    monkeypatch.setenv("DAGCUT_CACHE_DIR", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
 @pytest.fixture
 def dagcut(tmp_path):
     """The command, run in the test's own folder."""

@@ -268,6 +268,45 @@ typedef struct DagcutPricing {
   double* launch;
 } DagcutPricing;
 
+// Compiling and running
+
+/// Collects bytes. Each piece is copied, and follows the one before.
+typedef struct DagcutSink DagcutSink;
+struct DagcutSink {
+  DagcutTable table;
+  void (*write)(const DagcutSink* self, DagcutText piece);
+};
+
+/// One buffer for each input and output of the graph that a kernel was compiled from.
+typedef struct DagcutBuffers {
+  const void* const* inputs;
+  size_t input_count;
+  void* const* outputs;
+  size_t output_count;
+} DagcutBuffers;
+
+/// It stands for both Compiler and Kernel. Unlike a backend's other functions, these may be called
+/// from several threads at once, `run` even on one kernel.
+typedef struct DagcutCompiler {
+  DagcutTable table;
+  void* data;
+  /// Required.
+  DagcutStatus (*version)(void* data, const DagcutSink* sink, DagcutError* error);
+  /// If null, the answer is yes for constants.
+  DagcutAnswer (*needs_contents)(void* data, const DagcutGraph* subgraph, DagcutValue port,
+                                 DagcutError* error);
+  /// Required. Sets `*kernel` to anything. Every weight is in memory; `retain` keeps it there.
+  DagcutStatus (*compile)(void* data, const DagcutGraph* subgraph, DagcutAttributes options,
+                          void** kernel, DagcutError* error);
+  /// Required.
+  DagcutStatus (*run)(void* kernel, const DagcutBuffers* buffers, DagcutError* error);
+  /// Called once for each `compile` or `load` that succeeded.
+  void (*destroy)(void* kernel);
+  /// Answers whether it wrote the kernel. A compiler that has it needs `load` too.
+  DagcutAnswer (*save)(void* kernel, const DagcutSink* sink, DagcutError* error);
+  DagcutStatus (*load)(void* data, DagcutText saved, void** kernel, DagcutError* error);
+} DagcutCompiler;
+
 // What a plugin provides. dagcut copies these tables and their texts when it opens the backend.
 
 /// An adjust property if it has `adjust`, and otherwise a create property.
@@ -319,6 +358,8 @@ typedef struct DagcutBackend {
   size_t type_rule_count;
   /// Is given `data`.
   DagcutStatus (*price)(void* data, const DagcutPricing* pricing, DagcutError* error);
+  /// If not null, its fused nodes can run.
+  const DagcutCompiler* compiler;
 } DagcutBackend;
 
 typedef struct DagcutPlugin {
@@ -326,8 +367,8 @@ typedef struct DagcutPlugin {
   /// Required. Makes a backend, which one thread at a time will use. Several may be open at once,
   /// so a backend with any state keeps it in its own `data`.
   DagcutStatus (*open)(const DagcutBackend** backend, DagcutError* error);
-  /// Called once for each backend that was opened, after its selectors have finished and its
-  /// slots have been released. The library itself is never unloaded.
+  /// Called once for each backend that was opened, after its selectors have finished, its slots
+  /// have been released and its kernels destroyed. The library itself is never unloaded.
   void (*close)(const DagcutBackend* backend);
 } DagcutPlugin;
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "dagcut/partition/backend.hpp"
 
@@ -10,5 +11,16 @@ namespace dagcut {
 /// any other path with a '.' or a '/', or else one from the registry. Loading a plugin runs its
 /// code, so `name` must never come from a model or a plan. Throws Error.
 [[nodiscard]] Backend load_backend(const std::string& name);
+
+struct BackendListing {
+  std::string name{};
+  /// If it cannot be made, such as a shipped plugin that is missing, this says why.
+  std::string description{};
+  /// It has a compiler.
+  bool runs = false;
+};
+
+/// Makes each backend in the registry, and lists them in alphabetical order.
+[[nodiscard]] std::vector<BackendListing> list_backends();
 
 }  // namespace dagcut

@@ -7,7 +7,7 @@
 
 #include "dagcut/partition/backend.hpp"
 #include "dagcut/partition/cost_model.hpp"
-#include "dagcut/runtime/c_graphs.hpp"
+#include "dagcut/runtime/export_compiler.hpp"
 
 /// At file scope in a shared library: makes it a plugin whose backends come from `factory()`.
 /// The library links its own dagcut, which need not be the release or the compiler of the dagcut
@@ -252,6 +252,7 @@ class ExportedBackend : public DagcutBackend {
     type_rule_count = backend_.type_rules.size();
     data = backend_.costs.get();
     if (backend_.costs) price = fill_in_prices;
+    if (backend_.compiler) compiler = lender_.keep(ExportedCompiler::table_for(*backend_.compiler));
   }
 
  private:

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <string_view>
 
 #include "dagcut/partition/backend.hpp"
 
@@ -15,6 +16,9 @@ namespace dagcut {
 /// Throws Error, naming the file, if it is missing or cannot be loaded, lacks `dagcut_plugin`, or
 /// has a table of another version or one too short for its version.
 [[nodiscard]] Backend load_plugin(const std::filesystem::path& path);
+
+/// The same for libdagcut-`name`.so, which the dynamic loader searches for as for any library.
+[[nodiscard]] Backend load_shipped_plugin(std::string_view name);
 
 /// The same for a plugin that is already in the process.
 [[nodiscard]] Backend open_plugin(const DagcutPlugin* plugin);
