@@ -96,6 +96,7 @@ foreach name, parts : shipped_plugins
     ),
   }
 endforeach
+alias_target('plugins', plugins.values())
 # For what loads them, and is installed beside them. The dynamic loader follows these run paths.
 finds_plugins = {'build_rpath': meson.project_build_root(), 'install_rpath': '$ORIGIN'}
 

@@ -23,3 +23,10 @@ if toml.found()
     'file/toml.cpp',
   )
 endif
+
+shipped_plugins += {
+  'c_codegen': [
+    files('c_codegen/c_codegen.cpp', 'c_codegen/machine_code.cpp', 'c_codegen/source.cpp'),
+    dependency('dl'),
+  ],
+}
