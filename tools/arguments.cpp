@@ -140,6 +140,7 @@ Choice choice_of(const Arguments& arguments) {
   choice.pass.limits = limits_of(arguments);
   choice.pass.require_all = arguments.require_all;
   choice.pass.options = options_of(arguments);
+  choice.compile = arguments.compile;
   if (!arguments.ops.empty()) choice.backends.push_back(only_operators(names_in(arguments.ops)));
   if (!arguments.except_ops.empty()) {
     choice.backends.push_back(all_operators_except(names_in(arguments.except_ops)));

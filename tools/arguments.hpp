@@ -43,6 +43,7 @@ struct Arguments {
   Texts backends;
   Text grouping;
   Texts options;
+  bool compile = false;
 
   Texts dims;
   Texts shapes;

@@ -117,7 +117,9 @@ class Command {
     });
     value("--grouping", &Arguments::grouping, "fewest|connected|each", "How nodes form subgraphs");
     last_->check(CLI::IsMember({"fewest", "connected", "each"}).description(""));
-    return options().shapes().limits();
+    options().flag("--compile", &Arguments::compile,
+                   "Compile into the cache; nodes that fail stay on the host");
+    return shapes().limits();
   }
 
  private:

@@ -22,7 +22,14 @@ Explanation explain_outcome(const ModelSource& model, const Choice& choice, cons
     changed.read.warn = nullptr;
     return load_model(model, changed);
   };
-  explanation.advice = advise(explanation, choice.backends, choice.pass, {outcome.functions, load});
+  // Advice compiles nothing, but what failed to compile stays on the host in it too.
+  PassOptions pass = choice.pass;
+  if (outcome.compilation) {
+    for (const CompileFailure& failure : outcome.compilation->failures) {
+      pass.limits.pinned.append_range(failure.nodes);
+    }
+  }
+  explanation.advice = advise(explanation, choice.backends, pass, {outcome.functions, load});
   return explanation;
 }
 

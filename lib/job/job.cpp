@@ -53,6 +53,15 @@ Partition naming(const ModelSource& model, const std::function<Partition()>& run
   }
 }
 
+Partition partition_as_chosen(const Graph& graph, const Choice& choice,
+                              std::optional<Compilation>& compilation) {
+  if (!choice.compile) return partition(graph, choice.backends, choice.pass);
+  const auto cache = std::make_shared<CompileCache>();
+  CompiledPartition result = partition_and_compile(graph, choice.backends, cache, choice.pass);
+  compilation = {cache->counts(), result.open, std::move(result.failures)};
+  return std::move(result.partition);
+}
+
 }  // namespace
 
 ModelSource model_file(const std::filesystem::path& path) {
@@ -76,14 +85,16 @@ Outcome partition_model(const ModelSource& model, const Choice& choice) {
   noting.read.note_function = [&](std::string_view name) { functions.emplace_back(name); };
   const Graph graph = load_model(model, noting);
   const auto load_time = Clock::now() - start;
+  std::optional<Compilation> compilation;
   Outcome outcome{
-      .partition = naming(model, [&] { return partition(graph, choice.backends, choice.pass); }),
+      .partition = naming(model, [&] { return partition_as_chosen(graph, choice, compilation); }),
       .preparation = preparation_for(choice),
       .options = choice.pass.options,
       .functions = std::move(functions),
       .model_path = model.path,
       .weights_files = weights_files_of(graph),
-      .load_time = load_time};
+      .load_time = load_time,
+      .compilation = std::move(compilation)};
   const std::vector<Stage>& stages = outcome.partition.stages;
   if (const auto* plan = stages.empty() ? nullptr : std::get_if<Plan>(&stages.front())) {
     outcome.split_quantised_units = count_split_quantised_units(graph, *plan);

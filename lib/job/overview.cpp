@@ -69,6 +69,37 @@ void write_ports(JsonWriter& json, std::string_view key,
   json.end_array();
 }
 
+std::string rows_of(const Compilation& compilation, const Graph& graph) {
+  std::string text = row("Kernels", fmt::format("{} compiled, {} from the cache",
+                                                with_commas(compilation.kernels.compiled),
+                                                with_commas(compilation.kernels.loaded)));
+  if (compilation.open > 0) {
+    text += row("", fmt::format("{} will compile on first use{}",
+                                counted(compilation.open, "subgraph"), way_to_fix_sizes(graph)));
+  }
+  std::vector<std::string> failures;
+  for (const CompileFailure& failure : compilation.failures) {
+    std::vector<std::string> nodes;
+    for (const auto& [node, op] : std::views::zip(failure.nodes, failure.operators)) {
+      nodes.push_back(fmt::format("{} ({})", in_quotes(node), printable(op)));
+    }
+    failures.push_back(fmt::format("{}: {}", fmt::join(nodes, " with "), failure.cause));
+  }
+  if (failures.empty()) return text;
+  return text + row("Failed", abridged(std::move(failures), fmt::format("\n{:13}", "")));
+}
+
+void write_compilation(JsonWriter& json, const Compilation& compilation) {
+  json.key("compilation").begin_object().member("compiled", compilation.kernels.compiled);
+  json.member("loaded", compilation.kernels.loaded).member("open", compilation.open);
+  json.key("failures").begin_array();
+  for (const CompileFailure& failure : compilation.failures) {
+    json.begin_object(JsonWriter::Style::one_line).member("nodes", failure.nodes);
+    json.member("operators", failure.operators).member("cause", failure.cause).end_object();
+  }
+  json.end_array().end_object();
+}
+
 }  // namespace
 
 ModelInfo info_of(const Graph& graph) {
@@ -168,6 +199,7 @@ std::string to_text(const Outcome& outcome) {
                                  " split from QuantizeLinear or DequantizeLinear nodes");
     text += row("", "to keep them together, use a backend file with a [[quantised]] table");
   }
+  if (outcome.compilation) text += rows_of(*outcome.compilation, outcome.partition.graph);
   std::vector<std::string> left;
   for (const auto& [name, count] : commonest_first(summary.host_operators)) {
     left.push_back(fmt::format("{} {}", with_commas(count), printable(name)));
@@ -182,6 +214,7 @@ std::string to_json(const Outcome& outcome) {
   json.member("adjusted", summary.adjusted);
   json.member("split_quantised_units", outcome.split_quantised_units);
   write_counts(json, "host_operators", summary.host_operators);
+  if (outcome.compilation) write_compilation(json, *outcome.compilation);
   json.key("seconds").begin_object().member("load", outcome.load_time.count());
   json.member("plan", summary.plan_time.count()).member("rewrite", summary.rewrite_time.count());
   json.member("save", outcome.save_time.count()).end_object();

@@ -98,7 +98,13 @@ class Fuser {
       spec.traits = traits_of_ordinary(members);
       added = builder_.add_node(spec);
     } else if (replacement.inputs || replacement.outputs || plan_.ports == Ports::per_use) {
-      added = builder_.add_fused_node(spec, rewired_body(subgraph, replacement));
+      const Region region{.nodes = members,
+                          .inputs = layout_.inputs[subgraph],
+                          .outputs = outputs_,
+                          .caller = &builder_.graph(),
+                          .arguments = operands_};
+      added = builder_.add_fused_node(
+          spec, rewired_body(graph_, region, plan_.ports, replacement.inputs));
     } else {
       added = builder_.add_fused_node(spec, regions_, subgraph);
     }
@@ -116,10 +122,7 @@ class Fuser {
     }
     for (const Feed& feed : *replacement.inputs) {
       if (feed.weight) {
-        const Tensor& tensor = feed.weight->tensor;
-        operands_.push_back(builder_.add_weight({.name = feed.weight->name,
-                                                 .type = builder_.intern(tensor.type()),
-                                                 .tensor = &tensor}));
+        operands_.push_back(add_weight(builder_, *feed.weight));
       } else {
         operands_.push_back(feed.port ? rewriter_[inputs[*feed.port]] : omitted);
       }
@@ -138,27 +141,6 @@ class Fuser {
     for (const ValueId value : outputs_) {
       output_specs_.push_back(value == omitted ? ValueSpec{} : builder_.spec_of(graph_, value));
     }
-  }
-
-  /// A copy of the subgraph whose ports match the operands and outputs just listed.
-  [[nodiscard]] Graph rewired_body(SubgraphId subgraph, const Replacement& replacement) const {
-    const auto members = layout_.members[subgraph];
-    const auto all_inputs = layout_.inputs[subgraph];
-    const auto all_uses =
-        plan_.ports == Ports::per_use ? uses_of(graph_, members) : std::vector<Use>{};
-    std::vector<ValueId> inputs;
-    std::vector<Use> uses;
-    for (std::size_t i = 0; i < operands_.size(); ++i) {
-      const auto port = replacement.inputs ? (*replacement.inputs)[i].port : i;
-      inputs.push_back(port ? all_inputs[*port] : omitted);
-      if (!all_uses.empty()) uses.push_back(port ? all_uses[*port] : Use{});
-    }
-    return extract(graph_, {.nodes = members,
-                            .inputs = inputs,
-                            .outputs = outputs_,
-                            .uses = uses,
-                            .caller = &builder_.graph(),
-                            .arguments = operands_});
   }
 
   const std::string& default_name(SubgraphId subgraph) {
@@ -199,6 +181,27 @@ class Fuser {
 };
 
 }  // namespace
+
+ValueId add_weight(GraphBuilder& builder, const Feed::Weight& weight) {
+  return builder.add_weight({.name = weight.name,
+                             .type = builder.intern(weight.tensor.type()),
+                             .tensor = &weight.tensor});
+}
+
+Graph rewired_body(const Graph& graph, Region region, Ports ports,
+                   const std::optional<std::vector<Feed>>& feeds) {
+  const auto all_uses = ports == Ports::per_use ? uses_of(graph, region.nodes) : std::vector<Use>{};
+  std::vector<ValueId> inputs;
+  std::vector<Use> uses;
+  for (std::size_t i = 0; i < region.arguments.size(); ++i) {
+    const auto port = feeds ? (*feeds)[i].port : i;
+    inputs.push_back(port ? region.inputs[*port] : omitted);
+    if (!all_uses.empty()) uses.push_back(port ? all_uses[*port] : Use{});
+  }
+  region.inputs = inputs;
+  region.uses = uses;
+  return extract(graph, region);
+}
 
 Graph fuse(const Scopes& scopes, const Plan& plan, const Replacements& replacements) {
   return scopes.rewrite([&](ScopeId scope, const Graph& graph) -> std::optional<Graph> {

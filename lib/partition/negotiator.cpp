@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "dagcut/graph/extract.hpp"
+#include "dagcut/graph/builder.hpp"
 #include "dagcut/support/error.hpp"
 
 #include "partition/fusion.hpp"
@@ -94,6 +94,31 @@ Decision Negotiator::offer(const Subgraph::Site& site, SubgraphId index, std::ui
     }
   }
   return decision;
+}
+
+Graph body_of(const Subgraph& subgraph, Ports ports, Replacement replacement) {
+  const Graph& graph = subgraph.scope().graph();
+  const auto inputs = subgraph.inputs().base();
+  const auto given = subgraph.outputs().base();
+  if (!replacement.inputs) replacement.inputs = subgraph.feeds();
+  check(replacement, inputs.size(), given.size());
+
+  GraphBuilder caller(graph);
+  std::vector<ValueId> arguments;
+  for (const Feed& feed : *replacement.inputs) {
+    arguments.push_back(feed.weight ? add_weight(caller, *feed.weight)
+                                    : caller.add_bound(Origin::input, graph, inputs[*feed.port]));
+  }
+  std::vector outputs(std::from_range, given);
+  for (std::size_t i = 0; replacement.outputs && i < outputs.size(); ++i) {
+    outputs[i] = given[*(*replacement.outputs)[i]];
+  }
+  const Region region{.nodes = subgraph.nodes().base(),
+                      .inputs = inputs,
+                      .outputs = outputs,
+                      .caller = &caller.graph(),
+                      .arguments = arguments};
+  return rewired_body(graph, region, ports, replacement.inputs);
 }
 
 std::vector<Candidate> Subgraph::candidates() const {

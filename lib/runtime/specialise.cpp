@@ -39,6 +39,10 @@ bool may_be_a_shape(const Graph& graph, ValueId value) {
 
 }  // namespace
 
+bool is_settled(const Graph& graph, ValueId value) {
+  return is_fixed(graph, value) && !may_be_a_shape(graph, value);
+}
+
 Type type_of(const Buffer& buffer) {
   return Type::tensor(buffer.element, {buffer.shape.begin(), buffer.shape.end()});
 }
@@ -97,9 +101,8 @@ Graph with_arguments(const Graph& subgraph, std::span<const Given> arguments) {
 }
 
 Graph fix_shapes(const Graph& bound, const std::vector<TypeRule>& rules) {
-  const bool settled = std::ranges::all_of(bound.values(), [&](ValueId value) {
-    return is_fixed(bound, value) && !may_be_a_shape(bound, value);
-  });
+  const bool settled =
+      std::ranges::all_of(bound.values(), [&](ValueId value) { return is_settled(bound, value); });
   // The other formats have no rules for types.
   const Format* format = bound.format() == "onnx" ? find_format("onnx") : nullptr;
   std::string warning;

@@ -18,6 +18,9 @@ namespace dagcut {
   return graph.is_constant(value) && graph.tensor(value) != nullptr;
 }
 
+/// Whether `fix_shapes` has nothing to find out about it: neither its shape nor its elements.
+[[nodiscard]] bool is_settled(const Graph& graph, ValueId value);
+
 [[nodiscard]] Type type_of(const Buffer& buffer);
 
 /// Appends what tells this buffer's type from every other.

@@ -14,6 +14,7 @@ import onnxruntime as ort
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
 EXECUTABLE = Path(os.environ.get("DAGCUT", BUILD / "tools/dagcut")).resolve()
+TOY = BUILD / "tests/runtime/toy.so"
 CORPUS = ROOT.parent / "shared/corpus"
 LIGHT_MODELS = Path(onnx.__file__).parent / "backend/test/data/light"
 

@@ -10,7 +10,7 @@
 
 #include "dagcut/formats/format.hpp"
 #include "dagcut/job/plan_file.hpp"
-#include "dagcut/partition/pass.hpp"
+#include "dagcut/runtime/compile.hpp"
 
 // Whole jobs, from a model to its partitioned files: all that a front end needs to call.
 
@@ -35,6 +35,16 @@ struct Choice {
   PassOptions pass{};
   /// The caller's part, such as shapes. What the backends need is added to it.
   ReadOptions read{};
+  /// Also compile, into the cache that the environment names: see `partition_and_compile`.
+  bool compile = false;
+};
+
+/// What became of a job that compiled.
+struct Compilation {
+  CompileCache::Counts kernels{};
+  /// How many subgraphs compile only once their inputs are known.
+  std::size_t open = 0;
+  std::vector<CompileFailure> failures{};
 };
 
 struct Outcome {
@@ -51,6 +61,8 @@ struct Outcome {
   std::set<std::filesystem::path> weights_files{};
   std::chrono::duration<double> load_time{};
   std::chrono::duration<double> save_time{};
+  /// Only if it was asked for.
+  std::optional<Compilation> compilation{};
 };
 
 /// Reads the model as its backends should see it: with their type rules, and with its functions

@@ -1,6 +1,10 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <map>
+#include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -25,7 +29,13 @@ struct CompiledPartition {
   /// match the node's by position.
   std::map<NodeId, Executable> executables{};
   std::vector<CompileFailure> failures{};
+  /// How many subgraphs, in bodies too, compile only once their inputs are known.
+  std::size_t open = 0;
 };
+
+/// Whether a property's `uses_to_unshare` is heeded. If not, the subgraphs hold only nodes of the
+/// original graph, each at most once.
+enum class Duplicates : std::uint8_t { allowed, forbidden };
 
 /// Partitions, and compiles each subgraph whose shapes are fixed. If one fails, bisection finds
 /// the nodes at fault; they stay on the host with that reason, and the rest is grouped again.
@@ -35,6 +45,15 @@ struct CompiledPartition {
 /// Failure: as `partition`; and Error if the backend has no compiler.
 [[nodiscard]] CompiledPartition partition_and_compile(const Graph& graph,
                                                       const Toolchain& toolchain,
-                                                      const PassOptions& options = {});
+                                                      PassOptions options = {},
+                                                      Duplicates duplicates = Duplicates::allowed);
+
+/// The same for backends in order of priority. Those without a compiler only partition, and at
+/// least one must have one.
+[[nodiscard]] CompiledPartition partition_and_compile(const Graph& graph,
+                                                      std::span<const Backend> backends,
+                                                      const std::shared_ptr<CompileCache>& cache,
+                                                      const PassOptions& options = {},
+                                                      Duplicates duplicates = Duplicates::allowed);
 
 }  // namespace dagcut
