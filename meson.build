@@ -115,6 +115,7 @@ c_library = shared_library(
 
 install_subdir('include/dagcut', install_dir: get_option('includedir'), install_tag: 'devel')
 
+subdir('lib/ort')
 subdir('tools')
 subdir('python')
 subdir('packaging')

@@ -19,7 +19,7 @@ from pathlib import Path
 
 LIBRARIES = "dagcut.libs"
 # How the names start that are looked up with dlsym.
-ENTRY_POINTS = ("PyInit_", "dagcut_plugin")
+ENTRY_POINTS = ("PyInit_", "dagcut_plugin", "CreateEpFactories", "ReleaseEpFactory")
 
 
 def run(*command: str | Path) -> str:

@@ -20,3 +20,7 @@ shared_module('vpu_plugin', 'vpu_plugin.c', name_prefix: '', include_directories
 
 # The C code of docs/own-ir.md.
 executable('edge_list', 'edge_list.c', include_directories: public_headers, link_with: c_library)
+
+if onnxruntime.found()
+  executable('ort_session', 'ort_session.cpp', dependencies: onnxruntime, override_options: test_options)
+endif

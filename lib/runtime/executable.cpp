@@ -18,12 +18,6 @@
 namespace dagcut {
 namespace {
 
-const Backend& with_compiler(const Backend& backend) {
-  if (backend.compiler) return backend;
-  throw Error(fmt::format("backend {} only partitions: it cannot run", in_quotes(backend.name)),
-              "`dagcut backends` says which can");
-}
-
 auto on_behalf_of(const Backend& backend, const auto& work) {
   return blaming([&] { return "backend " + in_quotes(backend.name); }, work);
 }
@@ -43,6 +37,12 @@ std::string_view bytes_of(const Buffer& buffer) {
 }
 
 }  // namespace
+
+void require_compiler(const Backend& backend) {
+  if (backend.compiler) return;
+  throw Error(fmt::format("backend {} only partitions: it cannot run", in_quotes(backend.name)),
+              "`dagcut backends` says which can");
+}
 
 struct Executable::State {
   /// Declared first, as the compiler must outlive its kernels.
@@ -124,7 +124,8 @@ struct Executable::State {
 
 Executable::Executable(const Graph& subgraph, const Toolchain& toolchain)
     : state_(std::make_shared<State>(toolchain, subgraph)) {
-  const Backend& backend = with_compiler(toolchain.backend);
+  const Backend& backend = toolchain.backend;
+  require_compiler(backend);
   on_behalf_of(backend, [&] {
     for (const auto [position, input] : std::views::enumerate(subgraph.inputs())) {
       if (is_held(subgraph, input)) continue;
@@ -159,7 +160,8 @@ std::string Executable::save() const {
 }
 
 Executable Executable::load(std::string_view saved, const Backend& backend) {
-  auto state = std::make_shared<State>(Toolchain{.backend = with_compiler(backend), .cache = {}});
+  require_compiler(backend);
+  auto state = std::make_shared<State>(Toolchain{.backend = backend, .cache = {}});
   auto [parameters, program] = on_behalf_of(backend, [&] { return load_program(saved, backend); });
   for (const Parameter& parameter : parameters) state->add(parameter, false);
   state->loaded = std::make_shared<const Program>(std::move(program));

@@ -85,7 +85,7 @@ __all__ = [
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        """Imports `dagcut.torch`, and with it PyTorch, only when it is first used."""
-        if name != "torch":
+        """Imports `dagcut.ort` and `dagcut.torch`, which need large packages, on first use."""
+        if name not in ("ort", "torch"):
             raise AttributeError(f"module 'dagcut' has no attribute {name!r}")
-        return import_module("dagcut.torch")
+        return import_module(f"dagcut.{name}")

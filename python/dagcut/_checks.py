@@ -53,6 +53,18 @@ def list_of(what: str, values: object, kind: type[T]) -> list[T]:
     return [expect(f"each of {what}", value, kind) for value in items(what, values)]
 
 
+def names(what: str, values: object) -> tuple[str, ...]:
+    """One name, or several."""
+    return tuple(list_of(what, [values] if isinstance(values, str) else values, str))
+
+
+def keywords(given: Mapping[str, object], allowed: type) -> None:
+    """`allowed` is a TypedDict."""
+    if unknown := sorted(given.keys() - allowed.__annotations__.keys()):
+        known = ", ".join(sorted(allowed.__annotations__))
+        raise TypeError(f"unexpected keyword argument {unknown[0]!r}; the known are {known}")
+
+
 def by_name(what: str, mapping: object) -> dict[str, Any]:
     if not isinstance(mapping, Mapping):
         raise wrong_type(what, "a dict", mapping)

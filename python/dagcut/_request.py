@@ -44,11 +44,9 @@ class Replaying(Source, total=False):
     backend: BackendLike | Sequence[BackendLike] | None
 
 
-class Choice(Reading, Replaying, total=False):
-    """What to offload, and how."""
+class Offloading(TypedDict, total=False):
+    """How to make subgraphs of what the backends accept."""
 
-    ops: str | Iterable[str] | None
-    except_ops: str | Iterable[str] | None
     grouping: Grouping | None
     options: Attributes
     min_nodes: int
@@ -56,6 +54,13 @@ class Choice(Reading, Replaying, total=False):
     max_subgraphs: int | None
     max_weight_bytes: int | None
     pin: str | Iterable[str]
+
+
+class Choice(Reading, Replaying, Offloading, total=False):
+    """What to offload, and how."""
+
+    ops: str | Iterable[str] | None
+    except_ops: str | Iterable[str] | None
     require_all: bool
 
 
@@ -110,12 +115,26 @@ def backends_of(given: BackendLike | Sequence[BackendLike] | None) -> list[str |
     return [backend_of(one, f"python{place or ''}") for place, one in enumerate(given)]
 
 
+def grouping_of(choice: Offloading) -> Grouping | None:
+    if (grouping := choice.get("grouping")) is not None:
+        _checks.one_of("grouping", grouping, get_args(Grouping))
+    return grouping
+
+
+def limits_of(choice: Offloading) -> Limits:
+    return Limits(
+        min_nodes=choice.get("min_nodes", 0),
+        max_nodes=choice.get("max_nodes"),
+        max_subgraphs=choice.get("max_subgraphs"),
+        max_weight_bytes=choice.get("max_weight_bytes"),
+        pin=choice.get("pin", ()),
+    )
+
+
 class Request:
     def __init__(self, model: Model, given: Source, allowed: type[Source] = Choice) -> None:
         choice = cast("Choice", given)
-        if unknown := sorted(choice.keys() - allowed.__annotations__.keys()):
-            known = ", ".join(sorted(allowed.__annotations__))
-            raise TypeError(f"unexpected keyword argument {unknown[0]!r}; the known are {known}")
+        _checks.keywords(choice, allowed)
 
         self.model = source_of(model)
         self.format = choice.get("format")
@@ -141,17 +160,9 @@ class Request:
         if allowed is Choice and self.ops is None and self.except_ops is None and not self.backends:
             raise UsageError("nothing says what to offload", "give ops=, except_ops= or backend=")
 
-        self.grouping = choice.get("grouping")
-        if self.grouping is not None:
-            _checks.one_of("grouping", self.grouping, get_args(Grouping))
+        self.grouping = grouping_of(choice)
         self.options = _checks.by_name("options", choice.get("options", {}))
-        self.limits = Limits(
-            min_nodes=choice.get("min_nodes", 0),
-            max_nodes=choice.get("max_nodes"),
-            max_subgraphs=choice.get("max_subgraphs"),
-            max_weight_bytes=choice.get("max_weight_bytes"),
-            pin=choice.get("pin", ()),
-        )
+        self.limits = limits_of(choice)
         self.require_all = choice.get("require_all", False)
 
     @property

@@ -35,5 +35,4 @@ class Limits:
             raise UsageError("min_nodes is more than max_nodes, so no subgraph could be made")
         if self.boundary_type is not None:
             _checks.function("boundary_type", self.boundary_type)
-        names = [self.pin] if isinstance(self.pin, str) else self.pin
-        object.__setattr__(self, "pin", tuple(_checks.list_of("pin", names, str)))
+        object.__setattr__(self, "pin", _checks.names("pin", self.pin))

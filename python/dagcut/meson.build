@@ -62,9 +62,18 @@ foreach name, plugin : plugins
     ),
   ]
 endforeach
+if onnxruntime.found()
+  package += shared_library(
+    'dagcut-ort',
+    install_dir: python.get_install_dir() / 'dagcut',
+    install_tag: 'python-runtime',
+    kwargs: ort_library,
+  )
+endif
 foreach module : modules
   package += import('fs').copyfile(module)
 endforeach
+subdir('ort')
 subdir('torch')
 
 alias_target('python-package', package)

@@ -20,6 +20,9 @@ struct Toolchain {
   std::shared_ptr<CompileCache> cache = std::make_shared<CompileCache>();
 };
 
+/// Throws Error unless the backend can run its subgraphs.
+void require_compiler(const Backend& backend);
+
 /// A dense, row-major array that the caller owns.
 struct Buffer {
   ElementType element = ElementType::unknown;
