@@ -1,5 +1,7 @@
 #include "runtime/plugin_selector.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 namespace dagcut::c {
@@ -60,11 +62,13 @@ class alignas(std::max_align_t) PluginSelector final : public Selector {
     if (table_.filter == nullptr || region.empty()) return;
     LentView& view = LentView::of(region.front().scope(), owner_);
     std::vector<DagcutNode>& kept = view.region;
-    kept.clear();
-    for (const NodeView node : region) kept.push_back(index_of(node.id()));
-    std::size_t size = kept.size();
+    const auto id_of = [](NodeView node) { return index_of(node.id()); };
+    std::size_t size = region.size();
+    if (kept.size() < size) kept.resize(size);
+    std::ranges::transform(region, kept.begin(), id_of);
     view.call("filter", table_.filter, state(), &view, kept.data(), &size);
-    if (size > kept.size()) throw Error("filter made its region larger");
+    if (size > region.size()) throw Error("filter made its region larger");
+    if (std::ranges::equal(std::span(kept).first(size), region, {}, {}, id_of)) return;
     region.clear();
     for (const DagcutNode id : std::span(kept).first(size)) region.push_back(view.node(id));
   }

@@ -60,10 +60,18 @@ class GraphCopy {
     std::shared_ptr<GraphTables> tables = std::make_shared<GraphTables>();
   };
 
+  // With an allocator of our own, `assign` would copy item by item. `resize` clears first, which is
+  // nearly free for a block that stays in the processor's cache.
   template <class Items, class From>
   static void fill(Items& items, const From* from, std::size_t count) {
-    items.resize(count);  // With an allocator of our own, `assign` would copy item by item.
-    std::copy_n(alias<typename Items::value_type>(from), count, items.data());
+    constexpr std::size_t block = 16'384 / sizeof(From);
+    items.clear();
+    items.reserve(count);
+    for (std::size_t done = 0; done < count; done = items.size()) {
+      items.resize(std::min(done + block, count));
+      std::copy_n(alias<typename Items::value_type>(from) + done, items.size() - done,
+                  items.data() + done);
+    }
   }
   static void fill(auto& items, DagcutIds from) { fill(items, from.data, from.size); }
 

@@ -20,16 +20,24 @@
 
 namespace dagcut::c {
 
-/// False only if `property` is sure to leave `hook` as it is. That saves copying graphs for a hook
-/// that does nothing.
+// These two override nothing that they need not.
+struct PlainProperty final : CreateProperty {
+  PlainProperty() : CreateProperty("") {}
+};
+struct PlainSelector final : Selector {
+  bool select(NodeView /*seed*/) override { return false; }
+};
+
+/// False only if `object` is sure to leave `hook` as it is. That saves copying graphs and regions
+/// for a hook that does nothing.
 template <class Kind, class Hook>
-[[nodiscard]] bool may_override([[maybe_unused]] Kind& property, [[maybe_unused]] Hook hook) {
+[[nodiscard]] bool may_override([[maybe_unused]] Kind& object, [[maybe_unused]] Hook hook) {
 #if defined(__GNUC__) && !defined(__clang__)
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wpedantic"
 #pragma GCC diagnostic ignored "-Wpmf-conversions"
-  CreateProperty plain("");
-  return (void*)(property.*hook) != (void*)(plain.*hook);  // GCC's bound member functions.
+  std::conditional_t<std::is_same_v<Kind, Selector>, PlainSelector, PlainProperty> plain;
+  return (void*)(object.*hook) != (void*)(plain.*hook);  // GCC's bound member functions.
 #pragma GCC diagnostic pop
 #else
   return true;
@@ -83,6 +91,7 @@ class ExportedSelector {
   template <auto Question>
   static DagcutAnswer grow(void* state, const DagcutView* shown, DagcutNode member,
                            DagcutNode other, DagcutError* error) noexcept {
+    if (!may_override(in(state), Question)) return DAGCUT_NO;
     return ViewCopy::serve(shown, error, [&](const ViewCopy& view) {
       return (in(state).*Question)(view[member], view[other]);
     });
@@ -90,6 +99,7 @@ class ExportedSelector {
 
   static DagcutStatus filter(void* state, const DagcutView* shown, DagcutNode* nodes,
                              std::size_t* size, DagcutError* error) noexcept {
+    if (!may_override(in(state), &Selector::filter)) return DAGCUT_OK;
     return ViewCopy::serve(shown, error, [&](ViewCopy& view) {
       std::vector<NodeView>& region = view.list({nodes, *size});
       in(state).filter(region);
