@@ -109,8 +109,8 @@ struct CompileCache::State {
 CompileCache::CompileCache(Settings settings) : state_(std::make_unique<State>()) {
   if (!settings.folder || settings.max_bytes == 0) return;
   std::error_code error;
-  auto folder = std::filesystem::absolute(*std::move(settings).folder, error);
-  if (!error) state_->folder.emplace(std::move(folder), settings.max_bytes);
+  settings.folder = std::filesystem::absolute(*settings.folder, error);
+  if (!error) state_->folder.emplace(std::move(*settings.folder), settings.max_bytes);
 }
 
 CompileCache::~CompileCache() = default;

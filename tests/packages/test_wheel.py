@@ -51,6 +51,14 @@ def test_the_wheel_partitions_from_python_and_the_command(with_wheel):
     assert_partitions_from_python_and_the_command(with_wheel)
 
 
+def test_the_wheel_finds_its_plugins(with_wheel):
+    script = "import dagcut; print(dagcut.backends())"
+    for command in ([with_wheel / "dagcut", "backends"], [with_wheel / "python", "-c", script]):
+        listing = run(*command, cwd=with_wheel)
+        assert "c_codegen" in listing
+        assert "Not available" not in listing
+
+
 def test_the_wheel_needs_only_the_c_library_and_shares_no_cpp_symbol(with_wheel):
     (package,) = with_wheel.parent.glob("lib/*/site-packages/dagcut")
     binaries = [*package.glob("*.so"), package / "dagcut", *package.parent.glob("dagcut.libs/*")]
