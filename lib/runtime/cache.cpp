@@ -6,6 +6,7 @@
 #include <map>
 #include <mutex>
 
+#include "dagcut/runtime/executable.hpp"
 #include "dagcut/support/text.hpp"
 
 #include "runtime/cache_folder.hpp"
@@ -117,7 +118,7 @@ CompileCache::~CompileCache() = default;
 
 std::shared_ptr<const Kernel> CompileCache::kernel(const Backend& backend, const Graph& subgraph,
                                                    const Attributes& options) {
-  if (!backend.compiler) throw Error("backend " + in_quotes(backend.name) + " has no compiler");
+  require_compiler(backend);
   const Digest key = cache_key(backend, subgraph, options);
   const auto slot = state_->slot_for(key);
   const std::scoped_lock lock(slot->mutex);

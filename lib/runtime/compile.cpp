@@ -174,12 +174,7 @@ CompiledPartition partition_and_compile(const Graph& graph, std::span<const Back
       }
     }
   }
-  if (toolchain_of_domain.empty()) {
-    throw Error(backends.size() == 1
-                    ? fmt::format("backend {} has no compiler", in_quotes(backends[0].name))
-                    : "no backend has a compiler",
-                "`dagcut backends` says which can run");
-  }
+  if (toolchain_of_domain.empty()) std::ranges::for_each(backends, require_compiler);
 
   CompiledPartition result{.partition = partition(graph, compiling, options)};
   for (const auto& stand_in : stand_ins) {

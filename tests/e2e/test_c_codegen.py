@@ -35,7 +35,7 @@ def assert_agrees(source, **inputs):
         np.testing.assert_allclose(got, right, 1e-5, 1e-6, strict=True, err_msg=output.name)
     placement = provider.placement(session)
     assert (placement.host, placement.failures) == ([], [])
-    return placement
+    return session
 
 
 def test_every_operator_in_the_manual():
@@ -49,10 +49,15 @@ def test_every_operator_in_the_manual():
     source = model(
         f"g (float[n,n] a, float[n] b, float low, float high) => ({outputs}) {{ {nodes} }}"
     )
-    b = np.array([-100, -2.5, -1, -1e-3, 0, 0.5, 2, 100, np.nan], np.float32)
+    b = np.array([-100, -2.5, -1, -1e-3, 0, 0.5, 2, 100], np.float32)
     low, high = np.array(-1.5, np.float32), np.array(0.75, np.float32)
+    inputs = {"a": np.repeat(b[:, None], len(b), 1), "b": b, "low": low, "high": high}
 
-    assert_agrees(source, a=np.repeat(b[:, None], len(b), 1), b=b, low=low, high=high)
+    session = assert_agrees(source, **inputs)
+
+    # ONNX Runtime's approximations lose some NaNs.
+    with_nans = inputs | {"a": inputs["a"] * np.nan, "b": b + 3}
+    assert np.isnan(session.run(None, with_nans)).all()
 
 
 @pytest.mark.parametrize("seed", range(6))

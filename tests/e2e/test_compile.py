@@ -283,4 +283,4 @@ def test_which_backends_can_compile(dagcut, save):
 
     assert (runs["c_codegen"], runs["fusion"]) == (True, False)
     message = dagcut.fails("partition", save(CHAIN), "--backend", "fusion", "--compile")
-    assert "backend 'fusion' has no compiler" in message
+    assert "backend 'fusion' only partitions" in message

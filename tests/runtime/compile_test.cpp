@@ -409,7 +409,7 @@ TEST_CASE("only the fused nodes of this run get executables", "[recovery]") {
   rig.property.on_create = [](const Subgraph&) { return Replacement{.op = Operator{"Own"}}; };
   CHECK(rig.compile(graph).executables.empty());
   CHECK_THROWS_WITH(partition_and_compile(graph, {accepting("Neg"), {}, rig.cache}),
-                    "backend 'ops' has no compiler");
+                    ContainsSubstring("backend 'ops' only partitions"));
 }
 
 TEST_CASE("a caller may forbid copies of nodes", "[recovery]") {
