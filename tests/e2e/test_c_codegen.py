@@ -27,7 +27,8 @@ CALLS = {
 
 
 def assert_agrees(source, **inputs):
-    session = provider.session(source, "c_codegen")
+    # The limit makes several kernels, which are all loaded at once.
+    session = provider.session(source, "c_codegen", grouping="fewest", max_nodes=15)
     expected = run_model(source.SerializeToString(), **inputs)
     for output, got, right in zip(
         source.graph.output, session.run(None, inputs), expected, strict=True
