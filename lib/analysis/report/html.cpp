@@ -1,4 +1,4 @@
-// Fills in report.html. The model's text goes only into one JSON object, which report.js reads.
+// Fills in report.html. The model's text goes only into one JSON object, which run.js reads.
 
 #include <map>
 #include <utility>
@@ -26,6 +26,10 @@ constexpr unsigned char style[] = {
 #embed "report.css"
 };
 constexpr unsigned char script[] = {
+#embed "widgets.js" suffix(, )
+#embed "run.js" suffix(, )
+#embed "picture.js" suffix(, )
+#embed "timeline.js" suffix(, )
 #embed "report.js"
 };
 #pragma GCC diagnostic pop
