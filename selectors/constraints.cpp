@@ -139,6 +139,12 @@ bool is_allowed(const AttributeValue* value, const AllowedValues& allowed) {
          });
 }
 
+std::vector<std::string> attributes_in(const auto& constraints) {
+  std::vector<std::string> names;
+  for (const Constraint& constraint : constraints) names.append_range(constraint.attributes);
+  return names;
+}
+
 std::string_view standard_as_empty(std::string_view domain) {
   return domain == "ai.onnx" ? std::string_view{} : domain;
 }
@@ -217,7 +223,8 @@ Constraint attribute(const std::string& name, AllowedValues allowed) {
             return with_attribute(node, name, [&](const AttributeValue* value) {
               return name + " is " + (value == nullptr ? "not set" : to_string(*value));
             });
-          }};
+          },
+          {name}};
 }
 
 Constraint either(const std::vector<Constraints>& alternatives) {
@@ -234,14 +241,16 @@ Constraint either(const std::vector<Constraints>& alternatives) {
               if (!std::ranges::contains(faults, fault)) faults.push_back(std::move(fault));
             }
             return fmt::format("no alternative holds: {}", fmt::join(faults, "; "));
-          }};
+          },
+          attributes_in(std::views::join(alternatives))};
 }
 
 Constraint unless(const Constraints& excluded) {
   const std::string names =
       fmt::to_string(fmt::join(excluded | std::views::transform(&Constraint::name), " and "));
   return {"not", [excluded](NodeView node) { return first_failed(node, excluded) != nullptr; },
-          [names](NodeView /*node*/) { return "it is excluded by its " + names; }};
+          [names](NodeView /*node*/) { return "it is excluded by its " + names; },
+          attributes_in(excluded)};
 }
 
 }  // namespace constraints

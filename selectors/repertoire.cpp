@@ -143,7 +143,9 @@ SelectorFactory selectors_for(const Repertoire& repertoire, std::string_view wai
 RepertoireProperty::RepertoireProperty(std::string name, Repertoire repertoire, Grouping grouping)
     : CreateProperty(std::move(name), {}, grouping),
       repertoire_(std::move(repertoire)),
-      rules_(std::make_shared<const Rulebook>(repertoire_, "")) {}
+      rules_(std::make_shared<const Rulebook>(repertoire_, "")) {
+  attributes.set(constraints_attribute, rules_->constraint_names());
+}
 
 void RepertoireProperty::before_pass(const Graph& /*graph*/, const Attributes& options) {
   std::string_view waived;

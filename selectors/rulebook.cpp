@@ -38,11 +38,16 @@ ListId Rulebook::intern(const std::vector<std::string>& operators) {
       .first->second;
 }
 
-Constraints Rulebook::under(const std::string& prefix, const Constraints& constraints) const {
+bool Rulebook::waives(const std::string& name) {
+  constraint_names_.insert(name);
+  return name == waived_;
+}
+
+Constraints Rulebook::under(const std::string& prefix, const Constraints& constraints) {
   Constraints named;
   for (Constraint constraint : constraints) {
     constraint.name = prefix + '.' + constraint.name;
-    if (constraint.holds && constraint.name != waived_) named.push_back(std::move(constraint));
+    if (constraint.holds && !waives(constraint.name)) named.push_back(std::move(constraint));
   }
   return named;
 }
@@ -83,8 +88,8 @@ void Rulebook::add(QuantisedRule rule) {
   rule.activations = under(prefix + ".activations", rule.activations);
   rule.weights = under(prefix + ".weights", rule.weights);
   rule.biases = under(prefix + ".biases", rule.biases);
-  if (waived_ == prefix + ".forms") rule.forms.clear();
-  if (waived_ == prefix + ".matching_scales") rule.matching_scales = false;
+  if (!rule.forms.empty() && waives(prefix + ".forms")) rule.forms.clear();
+  if (rule.matching_scales && waives(prefix + ".matching_scales")) rule.matching_scales = false;
   const auto operators =
       rule.operators.empty() ? std::nullopt : std::optional(intern(rule.operators));
   const ListId followers = intern(rule.followers);

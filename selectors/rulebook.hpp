@@ -69,6 +69,10 @@ class Rulebook {
   [[nodiscard]] OperatorFacts facts_of(const Operator& op) const;
 
   [[nodiscard]] std::string_view waived() const noexcept { return waived_; }
+  /// All that could be waived, sorted.
+  [[nodiscard]] std::vector<std::string> constraint_names() const {
+    return {std::from_range, constraint_names_};
+  }
   [[nodiscard]] bool accepts_unlisted() const noexcept { return all_but_; }
   [[nodiscard]] bool has_units() const noexcept { return !recipes_.empty() || !quantised_.empty(); }
   [[nodiscard]] const std::deque<Recipe>& recipes() const noexcept { return recipes_; }
@@ -79,7 +83,8 @@ class Rulebook {
   using Names = std::set<std::string, std::less<>>;
 
   ListId intern(const std::vector<std::string>& operators);
-  [[nodiscard]] Constraints under(const std::string& prefix, const Constraints& constraints) const;
+  [[nodiscard]] Constraints under(const std::string& prefix, const Constraints& constraints);
+  [[nodiscard]] bool waives(const std::string& name);
   void add(const OperatorSet& operators);
   void add(const Pattern& pattern);
   void add(QuantisedRule rule);
@@ -88,6 +93,7 @@ class Rulebook {
   bool all_but_;
   Names listed_;
   Names in_patterns_;
+  Names constraint_names_;
   Constraints defaults_;
   std::map<std::string, Constraints, std::less<>> constraints_;
   std::map<Names, ListId> lists_;

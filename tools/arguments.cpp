@@ -14,6 +14,7 @@
 #include "dagcut/backends/op_set.hpp"
 #include "dagcut/job/job.hpp"
 #include "dagcut/job/load_backend.hpp"
+#include "dagcut/job/options.hpp"
 #include "dagcut/support/text.hpp"
 
 namespace dagcut::tool {
@@ -128,6 +129,12 @@ Attributes options_of(const Arguments& arguments) {
   return options;
 }
 
+void check_options(std::span<const Backend> backends, const Attributes& options) try {
+  require_known_options(backends, options);
+} catch (const Error& error) {
+  throw UsageError(error.what(), std::string(error.help()));
+}
+
 }  // namespace
 
 Choice choice_of(const Arguments& arguments) {
@@ -146,11 +153,14 @@ Choice choice_of(const Arguments& arguments) {
     choice.backends.push_back(all_operators_except(names_in(arguments.except_ops)));
   }
   for (const std::string& name : arguments.backends) choice.backends.push_back(load_backend(name));
+  check_options(choice.backends, choice.pass.options);
   return choice;
 }
 
 CheckOptions check_options_of(const Arguments& arguments) {
   CheckOptions check{.options = options_of(arguments)};
+  if (!check.options.empty())
+    check_options(std::array{load_backend(arguments.backend)}, check.options);
   check.seed = count_of("--seed", arguments.seed, 0).value_or(check.seed);
   check.random_graphs = count_of("--graphs", arguments.graphs, 0).value_or(check.random_graphs);
   return check;

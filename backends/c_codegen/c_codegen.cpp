@@ -65,6 +65,7 @@ Backend backend() {
       .constraints = {{"Clip", {opset({.min = 11})}}, {"Pow", {on_input(1, float32)}}}};
   Backend made{.name = "c_codegen",
                .description = "Generates and compiles C for element-wise operators on float32",
+               .attributes = {{"options", std::vector<std::string>{}}},
                .operators = operators(),
                .compiler = std::make_shared<CodeGenerator>()};
   auto& loops = made.add<RepertoireProperty>("loops", Repertoire{.operators = element_wise},

@@ -232,7 +232,8 @@ Backend read_backend(const Setting& top) {
   top.allow_only({"version", "name", "description", "grouping", "ports", "enable", "device",
                   "inference_only", "ops", "except_ops", "defaults", "op", "pattern", "quantised",
                   "limits", "costs", "type_rule"});
-  Backend backend{.name = top.at("name").string()};
+  Backend backend{.name = top.at("name").string(),
+                  .attributes = {{"options", std::vector<std::string>{}}}};
   blaming(top.at("name"), [&] { validate(backend); });
 
   Repertoire repertoire = read_repertoire(top);

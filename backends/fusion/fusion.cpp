@@ -152,7 +152,8 @@ class TransformerKernels final : public RepertoireProperty {
 Backend fusion_backend() {
   Backend backend{
       .name = "fusion",
-      .description = "Fuses attention, MatMul with bias and GELU, and convolution chains"};
+      .description = "Fuses attention, MatMul with bias and GELU, and convolution chains",
+      .attributes = {{"options", std::vector<std::string>{}}}};
   backend.operators = operators_in(backend.add<TransformerKernels>().repertoire());
   backend.add("convolution", [] { return std::make_unique<ConvolutionSelector>(); });
   backend.operators.append_range(std::array{"Conv", "BatchNormalization"});

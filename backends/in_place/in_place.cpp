@@ -77,7 +77,7 @@ Backend in_place_backend() {
   Backend backend{.name = "in_place",
                   .description = "Marks the element-wise nodes that may overwrite an input",
                   // Training keeps inputs for the backward pass.
-                  .attributes = {{"inference_only", true}},
+                  .attributes = {{"inference_only", true}, {"options", std::vector<std::string>{}}},
                   .operators = {element_wise.begin(), element_wise.end()}};
   backend.add<MarkInPlace>();
   return backend;

@@ -8,8 +8,10 @@ namespace dagcut {
 namespace {
 
 Backend op_set_backend(const OperatorSet& operators) {
-  Backend backend{
-      .name = "ops", .description = "Offloads a set of operators", .operators = operators.names};
+  Backend backend{.name = "ops",
+                  .description = "Offloads a set of operators",
+                  .attributes = {{"options", std::vector<std::string>{}}},
+                  .operators = operators.names};
   backend.add<RepertoireProperty>("ops", Repertoire{.operators = operators}, Grouping::fewest);
   return backend;
 }

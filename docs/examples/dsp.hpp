@@ -62,6 +62,7 @@ class PipelineSelector final : public Selector {
 
 inline Backend dsp_backend() {
   Backend backend{.name = "dsp", .description = "An example from the guide"};
+  backend.attributes.set("options", std::vector<std::string>{});
   backend.operators = operators_in(backend.add<Convolutions>().repertoire());
   backend.operators.emplace_back("Sum");
   backend.add("pipelines", [] { return std::make_unique<PipelineSelector>(); });

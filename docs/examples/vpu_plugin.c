@@ -104,10 +104,17 @@ static const DagcutProperty* const properties[] = {&convolutions, &programs};
 static const DagcutText operators[] = {DAGCUT_TEXT("Conv"), DAGCUT_TEXT("Relu"),
                                        DAGCUT_TEXT("Add")};
 
+static const DagcutText options[] = {DAGCUT_TEXT("slots")};
+static const DagcutAttribute attributes[] = {{.name = DAGCUT_TEXT("options"),
+                                              .kind = DAGCUT_ATTRIBUTE_TEXTS,
+                                              .count = COUNT(options),
+                                              .as.texts = options}};
+
 static const DagcutBackend vpu = {
     .table = DAGCUT_TABLE(DagcutBackend),
     .name = DAGCUT_TEXT("vpu"),
     .description = DAGCUT_TEXT("An example in plain C"),
+    .attributes = {attributes, COUNT(attributes)},
     .properties = properties,
     .property_count = COUNT(properties),
     .operators = operators,

@@ -16,6 +16,7 @@
 
 #include "analysis/paths.hpp"
 #include "partition/rehearsal.hpp"
+#include "partition/skipping.hpp"
 
 namespace dagcut {
 namespace {
@@ -281,7 +282,7 @@ class Advisor {
     for (const NodeIndex node : explanation_.running_order) {
       if (explanation_.nodes[node].place != Place::host) continue;
       for (const auto& [pass, reason] : explanation_.nodes[node].refusals) {
-        if (reason.constraint.empty()) continue;
+        if (reason.constraint.empty() || pass == none<PassIndex>) continue;
         Failing& entry = failing[reason.constraint];
         entry.nodes += std::exchange(entry.last, node) != node ? 1 : 0;
         entry.is_heeded |= dynamic_cast<const RepertoireProperty*>(creators_[pass]) != nullptr;

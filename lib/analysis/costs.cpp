@@ -158,6 +158,8 @@ class EstimatingModel final : public CostModel {
  public:
   explicit EstimatingModel(Costs costs) : costs_(std::move(costs)) {}
 
+  [[nodiscard]] const Costs& costs() const noexcept { return costs_; }
+
   Prices prices(const Query& query) override {
     const Attributes& options = query.options;
     const std::string path =
@@ -225,6 +227,11 @@ std::shared_ptr<CostModel> cost_model(Costs costs) {
   require_rate(costs.transfer_rate, "transfer_rate");
   require_time(costs.launch, "launch");
   return std::make_shared<EstimatingModel>(std::move(costs));
+}
+
+const Costs* costs_of(const CostModel* model) noexcept {
+  const auto* own = dynamic_cast<const EstimatingModel*>(model);
+  return own != nullptr ? &own->costs() : nullptr;
 }
 
 Times read_ort_profile(const std::filesystem::path& path) {

@@ -11,6 +11,8 @@
 
 #include "dagcut/support/text.hpp"
 
+#include "analysis/skipped.hpp"
+
 namespace dagcut {
 namespace {
 
@@ -104,6 +106,7 @@ Explanation explain(const Graph& graph, std::span<const Backend> backends,
   PassOptions own_options = options;
   prepare_to_explain(own_backends, own_options);
   Explanation explanation = explain(partition(graph, own_backends, own_options));
+  note_skipped(explanation, backends, options.options);
   explanation.advice = advise(explanation, backends, options);
   return explanation;
 }

@@ -18,6 +18,7 @@ void write_reason(JsonWriter& json, const Reason& reason) {
 }
 
 void write_pass(JsonWriter& json, const Explanation& explanation, PassIndex pass) {
+  if (pass == none<PassIndex>) return;
   const Plan& plan = *explanation.passes[pass].plan;
   json.member("backend", plan.backend).member("property", plan.property);
 }

@@ -6,6 +6,7 @@ sources += files(
   'explanation.cpp',
   'json.cpp',
   'paths.cpp',
+  'skipped.cpp',
   'text.cpp',
   'report/dot.cpp',
   'report/html.cpp',

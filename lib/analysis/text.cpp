@@ -200,7 +200,9 @@ std::string to_text(const Explanation& explanation, std::span<const NodeIndex> n
     const NodeAccount& account = explanation.nodes[node];
     text += fmt::format("{} is {}.\n", describe(explanation, node), whereabouts(explanation, node));
     for (const auto& [pass, reason] : account.refusals) {
-      text += fmt::format("  {}: {}\n", owner(explanation, pass), to_text(reason));
+      text += pass == none<PassIndex>
+                  ? fmt::format("  {}\n", printable(reason.detail))
+                  : fmt::format("  {}: {}\n", owner(explanation, pass), to_text(reason));
     }
     if (account.place != Place::subgraph) continue;
     const SubgraphAccount& subgraph = explanation.subgraphs[account.subgraph];

@@ -4,6 +4,7 @@ core_sources += files(
   'extract.cpp',
   'fingerprint.cpp',
   'graph.cpp',
+  'held_weights.cpp',
   'mirror.cpp',
   'print.cpp',
   'rewriter.cpp',

@@ -6,6 +6,8 @@
 #include "dagcut/support/files.hpp"
 #include "dagcut/support/text.hpp"
 
+#include "analysis/skipped.hpp"
+
 namespace dagcut {
 
 Explanation explain_model(const ModelSource& model, Choice choice, Detail detail) {
@@ -16,9 +18,11 @@ Explanation explain_model(const ModelSource& model, Choice choice, Detail detail
 Explanation explain_outcome(const ModelSource& model, const Choice& choice, const Outcome& outcome,
                             Detail detail) {
   Explanation explanation = explain(outcome.partition);
+  note_skipped(explanation, choice.backends, choice.pass.options);
   if (detail == Detail::reasons) return explanation;
   const auto load = [&](std::span<const Backend> backends) {
-    Choice changed{.backends = {std::from_range, backends}, .read = choice.read};
+    Choice changed{
+        .backends = {std::from_range, backends}, .pass = choice.pass, .read = choice.read};
     changed.read.warn = nullptr;
     return load_model(model, changed);
   };

@@ -9,6 +9,7 @@
 #include "dagcut/support/text.hpp"
 
 #include "job/warnings.hpp"
+#include "partition/pins.hpp"
 
 namespace dagcut {
 namespace {
@@ -28,6 +29,8 @@ Preparation preparation_for(const Choice& choice) {
   for (const Backend& backend : choice.backends) {
     preparation.kept_functions.append_range(backend.operators);
   }
+  preparation.kept_calls.append_range(choice.pass.limits.pinned);
+  preparation.kept_calls.append_range(pins_of(choice.backends));
   return preparation;
 }
 
@@ -74,7 +77,7 @@ Graph load_model(const ModelSource& model, const Choice& choice) {
   ReadOptions options = with_type_rules(choice);
   options.preparation = preparation_for(choice);
   Graph graph = model.read(options);
-  if (options.warn) warn_of_slips(graph, choice, options);
+  if (options.warn) warn_of_unknown_names(graph, choice, options);
   return graph;
 }
 
@@ -90,11 +93,13 @@ Outcome partition_model(const ModelSource& model, const Choice& choice) {
       .partition = naming(model, [&] { return partition_as_chosen(graph, choice, compilation); }),
       .preparation = preparation_for(choice),
       .options = choice.pass.options,
+      .types = choice.read.types_file ? ValueTypes::of(graph) : ValueTypes{},
       .functions = std::move(functions),
       .model_path = model.path,
       .weights_files = weights_files_of(graph),
       .load_time = load_time,
       .compilation = std::move(compilation)};
+  if (choice.read.warn) warn_of_unused(choice);
   const std::vector<Stage>& stages = outcome.partition.stages;
   if (const auto* plan = stages.empty() ? nullptr : std::get_if<Plan>(&stages.front())) {
     outcome.split_quantised_units = count_split_quantised_units(graph, *plan);
@@ -106,12 +111,14 @@ Outcome replay_plan(const ModelSource& model, const PlanFile& plan, const Choice
   const auto start = Clock::now();
   ReadOptions options = with_type_rules(choice);
   options.preparation = plan.preparation;
-  const Graph graph = model.read(options);
+  const Graph read = model.read(options);
+  const Graph graph = options.types_file ? read : plan.types.laid_over(read);
   const auto load_time = Clock::now() - start;
   return {.partition = naming(
               model, [&] { return replay(graph, plan.stages, choice.backends, plan.options); }),
           .preparation = plan.preparation,
           .options = plan.options,
+          .types = plan.types,
           .model_path = model.path,
           .weights_files = weights_files_of(graph),
           .load_time = load_time};
@@ -122,7 +129,7 @@ void save(Outcome& outcome, const Destinations& destinations, Outputs& outputs) 
   if (destinations.model) write_graph(outcome.partition.graph, *destinations.model, outputs);
   if (destinations.split) write_split(outcome.partition.graph, *destinations.split, outputs);
   if (destinations.plan) {
-    write_plan_file({outcome.preparation, outcome.options, outcome.partition.stages},
+    write_plan_file({outcome.preparation, outcome.options, outcome.partition.stages, outcome.types},
                     *destinations.plan, outputs);
   }
   for (const auto& file : outcome.weights_files) outputs.protect(file);

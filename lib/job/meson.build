@@ -1,11 +1,11 @@
-sources += files('load_backend.cpp')
+sources += files('load_backend.cpp', 'options.cpp')
 
 if has_archive
   sources += files(
     'explain.cpp',
     'job.cpp',
-  'warnings.cpp',
     'overview.cpp',
     'plan_file.cpp',
+    'warnings.cpp',
   )
 endif

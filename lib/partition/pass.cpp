@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <set>
 #include <utility>
 
 #include <fmt/format.h>
@@ -16,8 +15,10 @@
 #include "partition/adjustment.hpp"
 #include "partition/blame.hpp"
 #include "partition/duplication.hpp"
+#include "partition/pins.hpp"
 #include "partition/planner.hpp"
 #include "partition/rehearsal.hpp"
+#include "partition/skipping.hpp"
 #include "partition/tally.hpp"
 
 namespace dagcut {
@@ -34,30 +35,11 @@ void on_behalf_of(const Backend& backend, const Property& property, const auto& 
   blaming(place, work);
 }
 
-bool allows(const Attributes& attributes, const Attributes& options) {
-  if (!attributes.get_or("enable", true)) return false;
-  if (attributes.get_or("inference_only", false) && options.get_or("training", false)) return false;
-  return !attributes.has("device") || !options.has("device") ||
-         attributes.get<std::string>("device") == options.get<std::string>("device");
-}
-
 void require_known_pins(const Graph& graph, const std::vector<std::string>& pinned) {
-  if (pinned.empty()) return;
-  std::set<std::string_view> missing(std::from_range, pinned);
-  std::vector<std::string_view> names;
-  for (const Scope& scope : Scopes(graph)) {
-    for (const NodeId node : scope.graph.nodes()) {
-      names.push_back(scope.graph.name(node));
-      for (const ValueId value : scope.graph.outputs(node))
-        names.push_back(scope.graph.name(value));
-    }
-  }
-  std::erase(names, std::string_view{});
-  for (const std::string_view name : names) missing.erase(name);
-  if (missing.empty()) return;
-  const auto nearest = nearest_name(*missing.begin(), names);
-  throw Error(fmt::format("there is no node {} to pin", in_quotes(*missing.begin())),
-              nearest ? "the nearest name is " + in_quotes(*nearest) : "");
+  const auto unknown = unknown_nodes(graph, pinned);
+  if (!unknown) return;
+  throw Error(fmt::format("there is no node {} to pin", in_quotes(unknown->first)),
+              unknown->nearest ? "the nearest name is " + in_quotes(*unknown->nearest) : "");
 }
 
 /// Names the first node on the host, with the reason that the last property had.
@@ -267,10 +249,6 @@ class Run {
 
 }  // namespace
 
-bool runs(const Backend& backend, const Property& property, const Attributes& options) {
-  return allows(backend.attributes, options) && allows(property.attributes, options);
-}
-
 std::size_t count_subgraphs(const MirroredScopes& graph, std::span<const Backend> backends,
                             const PassOptions& options, const Supposition& supposition) {
   std::vector<Turn> turns = turns_of(backends, options.options);
@@ -290,13 +268,13 @@ std::size_t count_subgraphs(const MirroredScopes& graph, std::span<const Backend
 Partition partition(const Graph& graph, std::span<const Backend> backends,
                     const PassOptions& options) {
   std::ranges::for_each(backends, validate);
+  const std::vector<Turn> turns = turns_of(backends, options.options);
   PassOptions effective = options;
   effective.require_all |= std::ranges::any_of(backends, [&](const Backend& backend) {
     return backend.attributes.get_or("require_all", false) &&
            allows(backend.attributes, options.options);
   });
   require_known_pins(graph, options.limits.pinned);
-  const std::vector<Turn> turns = turns_of(backends, options.options);
   const auto run = [&](bool refine) {
     Run own(graph, refine);
     for (const auto [backend, property] : turns) {

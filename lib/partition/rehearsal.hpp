@@ -20,10 +20,6 @@ struct Supposition {
   bool last_never_refuses = false;
 };
 
-/// Whether a run with these options calls on the property.
-[[nodiscard]] bool runs(const Backend& backend, const Property& property,
-                        const Attributes& options);
-
 /// How many subgraphs `partition` would make. The last create property's are never built, and
 /// where their number is the lower bound they are not even formed.
 [[nodiscard]] std::size_t count_subgraphs(const MirroredScopes& graph,

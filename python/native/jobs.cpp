@@ -10,6 +10,7 @@
 #include "dagcut/formats/onnx.hpp"
 #include "dagcut/graph/scopes.hpp"
 #include "dagcut/job/explain.hpp"
+#include "dagcut/job/options.hpp"
 #include "dagcut/job/overview.hpp"
 #include "dagcut/partition/apply.hpp"
 #include "dagcut/support/files.hpp"
@@ -96,6 +97,7 @@ Job job_from(nb::handle request) {
       .limits = limits_from(request.attr("limits")),
       .require_all = is_true(request.attr("require_all")),
       .explain = true};
+  require_known_options(choice.backends, choice.pass.options);
   return {.model = model_from(request), .choice = std::move(choice)};
 }
 

@@ -99,6 +99,8 @@ def test_the_c_example_fuses_convolutions_and_reads_options(dagcut, save, plugin
     message = dagcut.fails("partition", chains, "--backend", vpu, "--option=slots=many")
     assert "backend 'vpu', property 'programs': slots is not a positive integer" in message
     assert "help: try --option slots=8" in message
+    typo = dagcut.fails("partition", chains, "--backend", vpu, "--option=slot=1", status=2)
+    assert "the nearest name is 'slots'" in typo
 
 
 def test_a_plugins_reason_reaches_the_user(dagcut, save, plugin):

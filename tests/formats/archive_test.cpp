@@ -169,18 +169,26 @@ TEST_CASE("a damaged object graph is refused, with the place", "[objects]") {
   refuses("kernels", "plan", "its kind is 'plan'");
 }
 
+PlanFile plan_with_kept_calls_and_types() {
+  PlanFile plan = sample_plan();
+  plan.preparation.kept_calls = {"call"};
+  plan.types = {.table = {Type{}, Type::tensor(ElementType::int8, {2})}, .positions = {1, 0, 1}};
+  return plan;
+}
+
 TEST_CASE("a plan file holds every kind of stage", "[plan]") {
   const testing::ScratchFolder folder;
   Outputs outputs;
-  write_plan_file(sample_plan(), folder / "plan.json", outputs);
+  write_plan_file(plan_with_kept_calls_and_types(), folder / "plan.json", outputs);
   outputs.commit();
 
-  CHECK(read_plan_file(folder / "plan.json") == sample_plan());
+  CHECK(read_plan_file(folder / "plan.json") == plan_with_kept_calls_and_types());
   CHECK_THROWS_WITH(read_plan_file(folder / "none.json"), ContainsSubstring("none.json: "));
 }
 
-TEST_CASE("a plan of version 1 stays readable", "[plan]") {
+TEST_CASE("a plan of each version stays readable", "[plan]") {
   CHECK(read_plan_file(DAGCUT_STORED_FILES "/v1.plan.json") == sample_plan());
+  CHECK(read_plan_file(DAGCUT_STORED_FILES "/v2.plan.json") == plan_with_kept_calls_and_types());
 }
 
 }  // namespace

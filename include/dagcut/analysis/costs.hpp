@@ -50,6 +50,9 @@ inline constexpr std::string_view profile_option = "profile";
 /// A run fails, naming the dimensions to fix, if an accepted node's price rests on an unknown size.
 [[nodiscard]] std::shared_ptr<CostModel> cost_model(Costs costs = {});
 
+/// What `cost_model` made `model` from; null for any other model.
+[[nodiscard]] const Costs* costs_of(const CostModel* model) noexcept;
+
 /// Each node's median time in a file that ONNX Runtime's profiler wrote, by name.
 /// Throws Error, naming the file.
 [[nodiscard]] Times read_ort_profile(const std::filesystem::path& path);

@@ -37,7 +37,7 @@ enum class Place : std::uint8_t {
 };
 
 struct Refusal {
-  PassIndex pass{};
+  PassIndex pass{};  ///< `none` if the run skipped the property.
   Reason reason{};
 };
 

@@ -49,9 +49,10 @@ struct Compilation {
 
 struct Outcome {
   Partition partition{};
-  /// With the stages, these two repeat the run.
+  /// With the stages, these three repeat the run.
   Preparation preparation{};
   Attributes options{};
+  ValueTypes types{};
   /// The model's own functions that it calls, in order of first call.
   std::vector<std::string> functions{};
   /// How many operators the first plan separates from some of their quantisation nodes.
@@ -66,15 +67,16 @@ struct Outcome {
 };
 
 /// Reads the model as its backends should see it: with their type rules, and with its functions
-/// inlined unless one lists them. Warns of each listed operator that neither the model nor its
-/// format has. Throws Error.
+/// inlined unless one lists them or the call is pinned. Warns of each name in the backends that
+/// neither the model nor its format has. Throws Error.
 [[nodiscard]] Graph load_model(const ModelSource& model, const Choice& choice);
 
 /// Loads and partitions. Throws Error, naming the model, or BackendError.
 [[nodiscard]] Outcome partition_model(const ModelSource& model, const Choice& choice);
 
 /// Repeats a recorded run. The plan's preparation and options replace those of `choice`, whose
-/// backends are needed only for stages with custom hooks. Throws Error if the plan does not fit.
+/// backends are needed only for stages with custom hooks, and whose file of types only for a plan
+/// that holds none. Throws Error if the plan does not fit.
 [[nodiscard]] Outcome replay_plan(const ModelSource& model, const PlanFile& plan,
                                   const Choice& choice = {});
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <vector>
 
@@ -8,12 +9,26 @@
 
 namespace dagcut {
 
+/// The types of a graph's values, for a model whose file does not hold them.
+struct ValueTypes {
+  std::vector<Type> table{};
+  /// For each value, a position in `table`. Empty if the model's own types stand.
+  std::vector<std::uint32_t> positions{};
+
+  [[nodiscard]] static ValueTypes of(const Graph& graph);
+  /// `graph` with these types; or as it is, if it has another number of values.
+  [[nodiscard]] Graph laid_over(const Graph& graph) const;
+
+  friend bool operator==(const ValueTypes&, const ValueTypes&) = default;
+};
+
 /// All that is needed to repeat a run on the same model.
 struct PlanFile {
   Preparation preparation{};
   /// What the backends' hooks were given.
   Attributes options{};
   std::vector<Stage> stages{};
+  ValueTypes types{};
 
   friend bool operator==(const PlanFile&, const PlanFile&) = default;
 };

@@ -250,6 +250,7 @@ bool Functions::can_inline(FunctionProto& function, const ReadOptions& options) 
 
 bool Functions::inline_calls(const ReadOptions& options) {
   if (functions_.empty()) return false;
+  kept_calls_.insert_range(options.preparation.kept_calls);
   for_each_graph(*model_->mutable_graph(), [&](const GraphProto& graph) {
     for_each_definition(graph, [&](const std::string& name) { names_.add(name); });
     for (const auto& value : graph.value_info()) names_.add(value.name());
@@ -265,6 +266,13 @@ void Functions::expand(GraphProto& graph, const ReadOptions& options, Depth dept
   for (NodeProto& node : nodes) append(node, graph, options, depth);
 }
 
+bool Functions::is_kept(const NodeProto& call) const {
+  const auto is_named = [&](const std::string& name) {
+    return !name.empty() && kept_calls_.contains(name);
+  };
+  return is_named(call.name()) || std::ranges::any_of(call.output(), is_named);
+}
+
 void Functions::append(NodeProto& node, GraphProto& graph, const ReadOptions& options,
                        Depth depth) {
   Function* function = callee(node);
@@ -273,7 +281,7 @@ void Functions::append(NodeProto& node, GraphProto& graph, const ReadOptions& op
     if (options.note_function && !is_fused_domain(node.domain()))
       options.note_function(node.op_type());
   }
-  if (function == nullptr || !*function->inlines) {
+  if (function == nullptr || !*function->inlines || is_kept(node)) {
     if (plain_domain(node.domain()).empty()) {
       for_each_body(node, [&](GraphProto& body) { expand(body, options, depth.in_body()); });
     }

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
+#include <string>
 #include <string_view>
 #include <tuple>
 #include <vector>
@@ -41,7 +43,7 @@ class Functions {
   [[nodiscard]] onnx::FunctionProto instantiate(const onnx::NodeProto& call, bool stays);
 
   /// Replaces the calls in the graph and its open bodies with their nodes. Fused nodes stay, and
-  /// so do calls to the kept functions and to those that need other versions of operators.
+  /// so do kept calls, and calls to functions that are kept or need other versions of operators.
   /// Returns whether it replaced any.
   bool inline_calls(const ReadOptions& options);
 
@@ -73,6 +75,7 @@ class Functions {
   [[nodiscard]] Size measure(Function& function, std::size_t depth);
   static void grow(Size& total, const Size& more);
   [[nodiscard]] bool can_inline(onnx::FunctionProto& function, const ReadOptions& options);
+  [[nodiscard]] bool is_kept(const onnx::NodeProto& call) const;
   [[nodiscard]] onnx::FunctionProto copy_for(const onnx::NodeProto& call,
                                              const onnx::FunctionProto& function);
   void bind(const onnx::NodeProto& call, onnx::FunctionProto& function);
@@ -85,6 +88,7 @@ class Functions {
   /// What has been instantiated. Graphs passed as attributes can make it more than was measured.
   Size spent_;
   UniqueNames names_;
+  std::set<std::string> kept_calls_;
 };
 
 }  // namespace dagcut::onnx_io

@@ -180,6 +180,18 @@ std::vector<std::string> schema_names() {
   return {names.begin(), names.end()};
 }
 
+std::optional<std::vector<std::string>> schema_attributes(const Operator& op) {
+  const onnx::OpSchema* schema = schema_of(op.domain, op.name, std::numeric_limits<int>::max());
+  if (schema == nullptr) return std::nullopt;
+  std::vector<std::string> names;
+  while (schema != nullptr) {
+    names.append_range(std::views::keys(schema->attributes()));
+    const int version = schema->since_version();
+    schema = version > 1 ? schema_of(op.domain, op.name, version - 1) : nullptr;
+  }
+  return names;
+}
+
 std::int64_t latest_version(const std::string& domain) {
   const auto& versions =
       onnx::OpSchemaRegistry::DomainToVersionRange::Instance().LastReleaseVersionMap();

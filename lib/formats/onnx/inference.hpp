@@ -42,6 +42,9 @@ struct OperatorInfo {
 /// The names of the operators that ONNX defines, plain and as "domain.name".
 [[nodiscard]] std::vector<std::string> schema_names();
 
+/// The attributes of all versions of an operator; nothing if ONNX does not define it.
+[[nodiscard]] std::optional<std::vector<std::string>> schema_attributes(const Operator& op);
+
 /// The latest released version of a domain, which runtimes assume if a model imports none.
 /// 1 if ONNX does not define the domain.
 [[nodiscard]] std::int64_t latest_version(const std::string& domain);

@@ -130,6 +130,11 @@ class OnnxFormat final : public Format {
     return schema_names();
   }
 
+  [[nodiscard]] std::optional<std::vector<std::string>> standard_attributes(
+      const Operator& op) const override {
+    return schema_attributes(op);
+  }
+
  private:
   static bool changes(const Graph& graph, const ReadOptions& options) {
     const Preparation& wanted = options.preparation;

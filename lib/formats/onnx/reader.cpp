@@ -8,6 +8,7 @@
 
 #include "dagcut/graph/builder.hpp"
 #include "dagcut/graph/fingerprint.hpp"
+#include "dagcut/graph/held_weights.hpp"
 #include "dagcut/support/interruption.hpp"
 #include "dagcut/support/text.hpp"
 
@@ -301,7 +302,7 @@ class ScopeReader {
     return calls || info->schema != nullptr;
   }
 
-  /// The function of a call that stays is read too, for its types and traits.
+  /// The function of a call that stays is read too, for its types, traits and weights.
   void read_call(const NodeProto& call, bool fused, std::span<const SlotId> outputs) {
     onnx::FunctionProto function = model_->functions.instantiate(call, !fused);
     Opsets opsets = opsets_of(function.opset_import());
@@ -325,7 +326,13 @@ class ScopeReader {
     draft_.spec.traits.random =
         std::ranges::any_of(body.graph.data().traits, [](Traits inner) { return inner.random; });
     draft_.spec.traits.offloaded = fused;
-    if (fused) draft_.fused = std::move(body.graph);
+    if (fused) {
+      draft_.fused = std::move(body.graph);
+    } else if (const std::uint64_t bytes = held_weight_bytes(body.graph); bytes > 0) {
+      Operator op = builder_.graph().tables().operators[draft_.spec.op];
+      op.defaults.set(held_weights_attribute, static_cast<std::int64_t>(bytes));
+      draft_.spec.op = builder_.intern(op);
+    }
   }
 
   /// The operator's rule says what each body's inputs are, so a body is read when it is asked for.

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "dagcut/graph/graph.hpp"
+#include "dagcut/graph/held_weights.hpp"
 #include "dagcut/support/error.hpp"
 #include "dagcut/support/interruption.hpp"
 
@@ -65,16 +66,6 @@ class UnitGraph {
   Colours colours_;
 };
 
-std::uint64_t stored_weight_bytes(const Graph& body) {
-  std::uint64_t bytes = 0;
-  for (const ValueId value : body.values()) {
-    if (body.is_weight(value) && body.origin(value) != Origin::capture)
-      bytes += size_of(body.type(value)).bytes;
-  }
-  for (const Body& inner : body.data().bodies) bytes += stored_weight_bytes(inner.graph);
-  return bytes;
-}
-
 /// One subgraph for each odd phase, or for each colour in it if there are several.
 NodeSets by_phase(const Phases& phases, std::uint32_t levels, const Colours& colours) {
   NodeSets sets{.set_of = IdMap<NodeId, SubgraphId>(phases.size()), .count = levels};
@@ -120,7 +111,13 @@ ValueCosts value_costs(const Graph& graph) {
                     .omitted = flags.origin == Origin::omitted};
   }
   for (const auto& [owner, body] : std::views::zip(graph.data().body_owners, graph.data().bodies)) {
-    costs.inner_weights[owner] += stored_weight_bytes(body.graph);
+    costs.inner_weights[owner] += held_weight_bytes(body.graph);
+  }
+  const auto holds_weights = [](const Operator& op) { return held_weight_bytes(op) > 0; };
+  if (std::ranges::none_of(graph.tables().operators, holds_weights)) return costs;
+  for (const NodeId node : graph.nodes()) {
+    const Operator& op = graph.op(node);
+    if (holds_weights(op)) costs.inner_weights[node] += held_weight_bytes(op);
   }
   return costs;
 }
