@@ -41,7 +41,17 @@ def test_partitioning_regroups_operations_into_marked_maps(dagcut, tmp_path):
     dagcut("convert", "out.json", "again.json")
     assert loaded(tmp_path / "again.json") == loaded(tmp_path / "out.json")
     dagcut("inline", "out.json", "-o", "back.json")
-    assert not any(each[3] for each in maps(loaded(tmp_path / "back.json")))
+    assert loaded(tmp_path / "back.json") == pipeline()
+
+
+def test_pieces_of_a_map_that_were_edited_stay_apart(dagcut, tmp_path):
+    original = mapped(dataset("MnistDataset"), ["image"], [], "Pad", "Crop")
+    dagcut("partition", saved(tmp_path / "in.json", original), "--ops", "Pad", "-o", "out.json")
+    edited = loaded(tmp_path / "out.json")
+    edited["children"][0]["num_parallel_workers"] = 99
+    dagcut("inline", saved(tmp_path / "edited.json", edited), "-o", "back.json")
+
+    assert loaded(tmp_path / "back.json")["children"][0]["num_parallel_workers"] == 99
 
 
 @pytest.mark.parametrize("offload", [False, True, None])

@@ -1,5 +1,6 @@
 """MXNet's symbols. tests/peers has MXNet itself run what dagcut writes."""
 
+import dagcut as api
 import pytest
 from harness import corpus_files
 from samples import ladder, loaded, node, saved, symbol
@@ -11,7 +12,34 @@ def partitioned(dagcut, graph, *arguments):
 
 
 def fused(graph):
-    return [each for each in graph["nodes"] if each["op"] == "_CachedOp"]
+    return [each for each in graph["nodes"] if "subgraphs" in each and not is_relay(each)]
+
+
+def is_relay(each):
+    return each["op"] == "_copy" or each["name"].startswith("__dagcut_waiting__")
+
+
+def real_nodes(graph):
+    return [each for each in graph["nodes"] if not is_relay(each)]
+
+
+def walked(graph):
+    """The names of the operators in the order in which MXNet runs them, subgraphs laid open."""
+    order, reached = [], set()
+
+    def visit(index):
+        each = graph["nodes"][index]
+        if index in reached:
+            return
+        reached.add(index)
+        for entry in each["inputs"]:
+            visit(entry[0])
+        if each["op"] != "null" and not is_relay(each):
+            order.extend(walked(each["subgraphs"][0]) if "subgraphs" in each else [each["name"]])
+
+    for head in graph["heads"]:
+        visit(head[0])
+    return order
 
 
 def input_names(graph, call):
@@ -62,7 +90,7 @@ def test_a_control_dependency_separates_subgraphs_and_is_kept(dagcut):
         node("relu", "c", 0, control_deps=[2]),
     )
     result = partitioned(dagcut, graph, "--ops", "relu")
-    assert [each.get("control_deps") for each in result["nodes"]] == [None, None, [1], [2]]
+    assert [each.get("control_deps") for each in real_nodes(result)] == [None, None, [1], [2]]
     assert len(fused(result)) == 2
 
 
@@ -76,8 +104,62 @@ def test_a_write_to_a_variable_keeps_its_place(dagcut):
         heads=[[2, 0, 0], [3, 0, 0], [4, 0, 0]],
     )
     result = partitioned(dagcut, graph, "--ops", "relu")
-    assert [each["op"] for each in result["nodes"][2:]] == ["_CachedOp", "sgd_update", "_CachedOp"]
-    assert [each.get("control_deps") for each in result["nodes"][2:]] == [None, [2], [3]]
+    steps = real_nodes(result)[2:]
+    assert [each["op"] for each in steps] == ["_CachedOp", "sgd_update", "_CachedOp"]
+    assert [each.get("control_deps") for each in steps] == [None, [2], [3]]
+
+
+def test_outputs_keep_their_names(dagcut, tmp_path):
+    nodes = (node("null", "x"), node("relu", "a", 0), node("tanh", "b", 1), node("exp", "c", 2))
+    original = symbol(*nodes, heads=[[2, 0, 0], [3, 0, 0], [1, 0, 0], [2, 0, 0]])
+    result = partitioned(dagcut, original, "--ops", "relu,tanh")
+
+    assert [result["nodes"][head[0]]["name"] for head in result["heads"]] == ["b", "c", "a", "b"]
+    types = saved(tmp_path / "types.json", [{"node": each["name"]} for each in result["nodes"]])
+    assert "_copy" not in dagcut.json("info", "out.json", "--types", types)["operators"]
+    dagcut("inline", "out.json", "-o", "back.json")
+    assert loaded(tmp_path / "back.json") == original
+
+
+@pytest.mark.parametrize("operators", ["relu", "relu,tanh", "BatchNorm,relu", "BatchNorm,add_n"])
+def test_batch_norms_update_shared_statistics_in_the_same_order(dagcut, tmp_path, operators):
+    original = symbol(
+        *(node("null", name) for name in ("x", "gamma", "beta", "moving_mean", "moving_var")),
+        node("BatchNorm", "first", 0, 1, 2, [3, 0, 1], [4, 0, 1]),
+        node("sigmoid", "a", 5),
+        node("BatchNorm", "second", 0, 1, 2, [3, 0, 2], [4, 0, 2]),
+        node("relu", "b", 7),
+        node("relu", "c", 0),
+        node("tanh", "d", 6),
+        node("add_n", "e", 9, 10, 8),
+    )
+    result = partitioned(dagcut, original, "--ops", operators)
+
+    assert [name for name in walked(result) if len(name) > 1] == ["first", "second"]
+    assert not any("control_deps" in each for each in result["nodes"])
+    dagcut("inline", "out.json", "-o", "back.json")
+    assert walked(loaded(tmp_path / "back.json")) == walked(original)
+
+
+def test_a_flag_spelled_as_a_number_is_a_boolean(dagcut, tmp_path):
+    layer = node("FullyConnected", "fc", 0, attrs={"no_bias": "1", "num_hidden": "1"})
+    model = saved(tmp_path / "in.json", symbol(node("null", "x"), layer))
+    (read,) = api.load(model).nodes
+
+    assert [type(read.attribute(name)) for name in layer["attrs"]] == [bool, int]
+    dagcut("convert", model, "out.json")
+    assert loaded(tmp_path / "out.json") == loaded(model)
+
+
+def test_a_plan_holds_the_types(dagcut, tmp_path):
+    model = saved(tmp_path / "model.json", ladder())
+    types = [{"node": name, "shape": [3, 5], "dtype": "float16"} for name in ("données", "a", "b")]
+    given = ("--types", saved(tmp_path / "types.json", types))
+    first = dagcut.json("partition", model, *given, "--ops", "sigmoid", "--plan", "plan.json")
+
+    for again in ((), given):
+        summary = dagcut.json("apply", model, "plan.json", *again, "-o", "out.json")
+        assert summary["boundary_bytes"] == first["boundary_bytes"] == 60
 
 
 def test_an_old_batch_norm_is_upgraded_inside_a_subgraph(dagcut):

@@ -13,6 +13,9 @@ import numpy as np
 from command import CORPUS, ROOT, dagcut
 from mxnet.gluon import nn
 
+# The threaded engine lets operators in Python race for a state, in any symbol.
+os.environ["MXNET_ENGINE_TYPE"] = "NaiveEngine"
+
 IMAGE = {"data": (1, 3, 224, 224)}
 CORPUS_INPUTS = {
     "v08_mlp_batchnorm": {"data": (2, 10)},
@@ -52,6 +55,33 @@ def run(symbol, values):
 run_unfused = mock.patch.dict(os.environ, MXNET_SUBGRAPH_BACKEND="NONE")(run)
 
 
+class Average(mx.operator.CustomOp):
+    """Updates its state in the forward pass, as BatchNorm does with cuDNN but not on the CPU."""
+
+    def forward(self, is_train, req, in_data, out_data, aux):
+        aux[0][:] = (aux[0] + in_data[0]) / 2
+        self.assign(out_data[0], req[0], in_data[0])
+
+
+@mx.operator.register("average")
+class AverageProperties(mx.operator.CustomOpProp):
+    def list_auxiliary_states(self):
+        return ["state"]
+
+    def infer_shape(self, in_shape):
+        return in_shape, in_shape, in_shape
+
+    def create_operator(self, ctx, shapes, dtypes):
+        return Average()
+
+
+def two_users_of(layer):
+    """Fusing the Relus makes MXNet's walk meet the second user first."""
+    data = mx.sym.var("data")
+    first, second = layer(data), layer(mx.sym.exp(data))
+    return mx.sym.Group([mx.sym.relu(data), mx.sym.sigmoid(first), mx.sym.relu(second)])
+
+
 class Symbols(unittest.TestCase):
     def check(self, path, shapes, *choices):
         original = mx.sym.load(str(path))
@@ -83,6 +113,27 @@ class Symbols(unittest.TestCase):
             "--except-ops BatchNorm --grouping connected",
         )
 
+    def test_a_shared_state_is_updated_in_the_same_order(self):
+        state = mx.sym.var("state")
+        two_users_of(lambda x: mx.sym.Custom(x, state, op_type="average")).save("net.json")
+        self.check("net.json", {"data": (2, 3)}, "--ops relu", "--ops relu,exp")
+
+    def test_waiting_for_shared_statistics_changes_no_gradient_and_no_name(self):
+        def gradient(symbol):
+            executor = symbol.simple_bind(mx.cpu(), data=(2, 3, 4, 4))
+            executor.arg_dict["data"][:] = np.linspace(-1, 1, 96).reshape(2, 3, 4, 4)
+            executor.backward([mx.nd.ones_like(each) for each in executor.forward(is_train=True)])
+            return executor.grad_dict["data"].asnumpy()
+
+        shared = {role: mx.sym.var(f"bn_{role}") for role in ("moving_mean", "moving_var")}
+        original = two_users_of(lambda x: mx.sym.BatchNorm(x, **shared))
+        original.save("net.json")
+        for operators in ("relu", "relu,BatchNorm,exp"):
+            dagcut("partition", "net.json", "--ops", operators, "-o", "cut.json")
+            result = mx.sym.load("cut.json")
+            self.assertEqual(result.list_outputs(), original.list_outputs())
+            np.testing.assert_allclose(gradient(result), gradient(original), atol=1e-5)
+
     # With control dependencies, MXNet's own oneDNN pass fails on the original too.
     @mock.patch.dict(os.environ, MXNET_SUBGRAPH_BACKEND="NONE")
     def test_control_flow_and_control_dependencies(self):
@@ -104,6 +155,9 @@ class Symbols(unittest.TestCase):
         net.export("net")
         dagcut("partition", "net-symbol.json", "--except-ops", "Activation", "-o", "cut.json")
         block = mx.gluon.SymbolBlock.imports("cut.json", ["data"], "net-0000.params")
+        self.assertEqual(
+            mx.sym.load("cut.json").list_outputs(), mx.sym.load("net-symbol.json").list_outputs()
+        )
         np.testing.assert_allclose(block(image).asnumpy(), expected, rtol=1e-5, atol=1e-6)
 
         exporter = ROOT / "docs/examples/export_mxnet_types.py"

@@ -24,6 +24,8 @@ namespace dagcut::mindspore {
 inline constexpr std::string_view format_name = "mindspore";
 /// The key under which a file tells which subgraph a dataset belongs to. MindSpore ignores it.
 inline constexpr std::string_view mark_key = "dagcut";
+/// Marks a Map that was one with its child before it was split. MindSpore ignores it too.
+inline constexpr std::string_view sequel_key = "dagcut_continues";
 /// The name of an operation that is a bare Python function.
 inline constexpr std::string_view python_function = "PyFuncOp";
 

@@ -112,6 +112,48 @@ Graph with_fused(const Graph& graph, const std::vector<Group>& groups) {
   return std::move(rewriter).finish();
 }
 
+bool has_operations(Json dataset) {
+  return dataset["op_type"].string() == "Map" && dataset["operations"].size() > 0;
+}
+
+Json child_of(Json map) {
+  if (map["children"].size() != 1) throw map["children"].error("a Map needs exactly one child");
+  for (const char* key : {"input_columns", "output_columns"}) std::ignore = names_in(map, key);
+  return map["children"].at(0);
+}
+
+/// The keys of a Map that the writer makes anew.
+bool is_added_or_inner(std::string_view key) {
+  return key == "children" || key == "operations" || key == "offload" || key == mark_key ||
+         key == sequel_key;
+}
+
+/// The Map's setting from before it was offloaded.
+std::optional<Json> own_offload(Json map) {
+  return map.find(mark_key).value_or(map).find("offload");
+}
+
+/// The settings of a Map that all its pieces have. Only the last piece keeps the others.
+std::map<std::string_view, std::string> shared_settings(Json map, bool is_last) {
+  std::map<std::string_view, std::string> settings;
+  for (const auto [key, value] : map.members()) {
+    if (is_added_or_inner(key) || key == "input_columns" || key == "output_columns") continue;
+    const bool for_last = key == "project_columns" || key == "callback" || key == "cache";
+    if (!for_last || (!is_last && value.dump() != "[]")) settings[key] = value.dump();
+  }
+  if (const auto own = own_offload(map)) settings["offload"] = own->dump();
+  return settings;
+}
+
+/// Whether the writer made the two of one Map, and nobody has set them apart since.
+bool continues(Json map, Json child) {
+  if (!map.find(sequel_key) || !has_operations(child)) return false;
+  const auto given =
+      names_in(child, child.find("output_columns") ? "output_columns" : "input_columns");
+  return given == names_in(map, "input_columns") &&
+         shared_settings(map, true) == shared_settings(child, false);
+}
+
 class Reader {
  public:
   Graph run(Json root) && {
@@ -127,33 +169,41 @@ class Reader {
  private:
   ValueId add_dataset(Json dataset, std::size_t depth) {
     require_depth(depth);
+    if (has_operations(dataset)) return add_map(dataset, depth);
     const std::string_view type = dataset["op_type"].string();
     std::vector<ValueId> children;
     for (const Json child : dataset["children"].elements())
       children.push_back(add_dataset(child, depth + 1));
-    const auto mark = dataset.find(mark_key);
-
-    if (type == "Map" && dataset["operations"].size() > 0) {
-      if (children.size() != 1) throw dataset["children"].error("a Map needs exactly one child");
-      for (const char* key : {"input_columns", "output_columns"})
-        std::ignore = names_in(dataset, key);
-      copy_members(dataset, maps_.begin_object(),
-                   {"children", "operations", mark_key, mark ? "offload" : mark_key});
-      if (const auto own = mark ? mark->find("offload") : std::nullopt) {
-        own->write_to(maps_.key("offload"));
-      }
-      maps_.end_object();
-      for (const Json operation : dataset["operations"].elements()) {
-        children.front() = add_operation(operation, children, mark);
-      }
-      ++map_count_;
-      return children.front();
-    }
     JsonWriter payload(Style::compact);
     const Attributes attributes = split_members(dataset, payload.begin_object().key("rest"),
                                                 {"op_type", "children", mark_key});
     return add_node({.name = std::string(type), .defaults = sampler_of(dataset)}, children,
-                    attributes, payload, mark);
+                    attributes, payload, dataset.find(mark_key));
+  }
+
+  /// Adds a Map, together with the pieces below it from which it was split.
+  ValueId add_map(Json last, std::size_t depth) {
+    std::vector<Json> pieces{last};
+    while (continues(pieces.back(), child_of(pieces.back()))) {
+      pieces.push_back(child_of(pieces.back()));
+      require_depth(++depth);
+    }
+    ValueId rows = add_dataset(child_of(pieces.back()), depth + 1);
+    maps_.begin_object();
+    for (const auto [key, value] : last.members()) {
+      if (is_added_or_inner(key)) continue;
+      (key == "input_columns" ? pieces.back().find(key).value_or(value) : value)
+          .write_to(maps_.key(key));
+    }
+    if (const auto own = own_offload(last)) own->write_to(maps_.key("offload"));
+    maps_.end_object();
+    for (const Json piece : std::views::reverse(pieces)) {
+      for (const Json operation : piece["operations"].elements()) {
+        rows = add_operation(operation, {&rows, 1}, piece.find(mark_key));
+      }
+    }
+    ++map_count_;
+    return rows;
   }
 
   ValueId add_operation(Json operation, std::span<const ValueId> child, std::optional<Json> mark) {

@@ -126,6 +126,7 @@ class Writer {
     const bool is_last = end == std::ssize(all);
 
     begin_dataset(last, depth);
+    if (begin > 0) json_.member(sequel_key, true);
     if (last.fused) json_.member("offload", true);
     for (const auto [key, value] : last.map->members()) {
       if (key == "input_columns" && begin > 0) {

@@ -1,8 +1,6 @@
 #include <algorithm>
 #include <array>
 #include <map>
-#include <set>
-#include <unordered_set>
 #include <utility>
 
 #include <fmt/format.h>
@@ -12,6 +10,8 @@
 
 #include "formats/json_format.hpp"
 #include "formats/mxnet/mxnet.hpp"
+#include "formats/mxnet/relays.hpp"
+#include "formats/mxnet/walk.hpp"
 #include "formats/nnvm/nnvm.hpp"
 
 // MXNet loads a subgraph more strictly than a whole symbol. It upgrades nothing in it, keeps only
@@ -27,9 +27,8 @@ constexpr std::int64_t first_with_optional_axis = 905;
 /// What holds for a whole symbol.
 struct Symbol {
   std::int64_t version = unversioned;
-  /// Fusing changes the order of MXNet's walk, so the order of writes has to be stated as control
-  /// dependencies. MXNet's oneDNN pass refuses those, so running statistics do not count: their
-  /// order changes no output.
+  /// With optimizer steps, the order of all writes is stated as control dependencies. MXNet's
+  /// oneDNN pass refuses those, so running statistics alone are kept in order by relays.
   bool has_updates = false;
 };
 
@@ -43,8 +42,12 @@ bool has_updates(const Graph& graph) {
 
 void state_order(const Graph& graph, Symbol symbol, GraphBuilder& copy) {
   for (const auto [from, to, kind] : graph.order_edges()) {
-    if (symbol.has_updates || kind == OrderEdge::Kind::control) copy.add_order_edge({from, to});
+    copy.add_order_edge({from, to, symbol.has_updates ? OrderEdge::Kind::control : kind});
   }
+}
+
+Graph in_order(const Graph& graph, Symbol symbol) {
+  return symbol.has_updates ? graph : with_effects_in_order(graph);
 }
 
 /// Operators reject attributes that are not theirs, unless these have "__" on both sides.
@@ -65,52 +68,6 @@ Attributes upgraded(std::string_view op, const Attributes& attributes, std::int6
   return Attributes(std::move(kept));
 }
 
-/// Calls `variable` for each variable as MXNet's walk from `output` meets it.
-void walk(const Graph& graph, ValueId output, IdMap<NodeId, std::uint8_t>& reached,
-          const std::function<void(ValueId)>& variable) {
-  std::vector<std::pair<NodeId, std::size_t>> stack;
-  const auto enter = [&](NodeId node) {
-    if (std::exchange(reached[node], 1) == 0) stack.emplace_back(node, 0);
-  };
-  const auto meet = [&](ValueId value) {
-    if (value == omitted) return;
-    const auto producer = graph.producer(value);
-    producer ? enter(*producer) : variable(value);
-  };
-  meet(output);
-  while (!stack.empty()) {
-    const auto [node, next] = stack.back();
-    ++stack.back().second;
-    const auto inputs = graph.inputs(node);
-    if (next < inputs.size()) {
-      meet(inputs[next]);
-    } else if (const auto edges = graph.order_edges(node); next - inputs.size() < edges.size()) {
-      enter(edges[next - inputs.size()].from);
-    } else {
-      stack.pop_back();
-    }
-  }
-}
-
-/// With oneDNN on, MXNet 1.9.1 computes wrong results from subgraphs whose outputs come straight
-/// from their operators. A copy of each output avoids that. The reader drops these copies.
-Graph with_copied_outputs(const Graph& body) {
-  Rewriter rewriter(body);
-  for (const NodeId node : body.nodes()) rewriter.copy(node);
-  GraphBuilder& builder = rewriter.builder();
-  const OpId copy = builder.intern(Operator{.name = "_copy"});
-  const AttributesId mark = builder.intern(Attributes{{std::string(nnvm::backend_key), true}});
-  for (const ValueId output : std::set(std::from_range, body.outputs())) {
-    const NodeId added = builder.add_node({.op = copy,
-                                           .name = fmt::format("copy{}", index_of(output)),
-                                           .operands = std::array{rewriter[output]},
-                                           .outputs = std::array{ValueSpec{}},
-                                           .attributes = mark});
-    rewriter.map(output, builder.graph().outputs(added).front());
-  }
-  return std::move(rewriter).finish();
-}
-
 /// A fused node's subgraph as MXNet needs it.
 struct Call {
   Graph body;
@@ -119,16 +76,6 @@ struct Call {
   std::vector<std::variant<std::size_t, std::string>> inputs{};
   std::vector<std::uint32_t> versions{};
 };
-
-std::vector<std::uint32_t> versions_of(const Graph& graph, NodeId node) {
-  std::vector<std::uint32_t> versions;
-  const JsonPayload form(graph.payload(node));
-  if (const auto noted = form.find("versions")) {
-    for (const Json each : noted->elements()) versions.push_back(each.integer<std::uint32_t>());
-  }
-  versions.resize(graph.inputs(node).size());
-  return versions;
-}
 
 /// The form of a node whose control dependencies are to be listed in ascending order.
 std::string without_ranks(std::string_view payload) {
@@ -169,16 +116,23 @@ class CallBuilder {
     for (const NodeId node : source_.nodes()) add_node(node);
     state_order(source_, symbol_, builder_);
     for (const ValueId output : source_.outputs()) builder_.add_output(copies_[output]);
-    return in_walking_order(std::move(builder_).finish());
+    return in_walking_order(in_order(std::move(builder_).finish(), symbol_));
   }
 
  private:
+  struct Port {
+    std::variant<std::size_t, std::string> source;
+    std::uint32_t version = 0;
+  };
+
+  Port& port_of(const Graph& body, ValueId input) { return ports_.find(body.name(input))->second; }
+
   /// MXNet tells the auxiliary states of a subgraph from its arguments by name.
   ValueId add_input(std::string_view name, std::variant<std::size_t, std::string> source) {
     std::string unique(name);
-    while (!names_.insert(unique).second) unique += fmt::format("_{}", names_.size());
+    while (ports_.contains(unique)) unique += fmt::format("_{}", ports_.size());
     const ValueId input = builder_.add_input({.name = unique});
-    ports_.emplace(input, Port{.source = std::move(source)});
+    ports_.emplace(unique, Port{.source = std::move(source)});
     return input;
   }
 
@@ -201,9 +155,10 @@ class CallBuilder {
     auto versions = versions_of(source_, node);
     versions.resize(operands.size());
     for (const auto [position, operand] : std::views::enumerate(operands)) {
-      if (const auto port = ports_.find(operand); port != ports_.end()) {
+      if (!builder_.graph().producer(operand)) {
+        Port& port = port_of(builder_.graph(), operand);
         const std::uint32_t least = nnvm::updates_statistics(op, position) ? 1 : 0;
-        port->second.version = std::max({port->second.version, versions[position], least});
+        port.version = std::max({port.version, versions[position], least});
       }
     }
 
@@ -223,19 +178,17 @@ class CallBuilder {
     Call call;
     std::vector<ValueId> inputs;
     IdMap<ValueId, std::uint8_t> met(body.value_count());
-    IdMap<NodeId, std::uint8_t> reached(body.node_count());
     std::vector<ValueId> outputs;
-    const auto add_output = [&](ValueId output) {
-      walk(body, outputs.emplace_back(output), reached, [&](ValueId input) {
-        if (std::exchange(met[input], 1) != 0) return;
-        inputs.push_back(input);
-        call.inputs.push_back(ports_.at(input).source);
-        call.versions.push_back(ports_.at(input).version);
-      });
-    };
+    Walk walk(body, {.variable = [&](ValueId input) {
+                if (std::exchange(met[input], 1) != 0) return;
+                inputs.push_back(input);
+                call.inputs.push_back(port_of(body, input).source);
+                call.versions.push_back(port_of(body, input).version);
+              }});
+    const auto add_output = [&](ValueId output) { walk.from(outputs.emplace_back(output)); };
     std::ranges::for_each(body.outputs(), add_output);
     for (const NodeId node : body.nodes() | std::views::reverse) {
-      if (reached[node] != 0) continue;
+      if (walk.has_reached(node)) continue;
       if (body.outputs(node).empty()) throw Error(describe(body, node) + " has no output");
       add_output(body.outputs(node).front());
     }
@@ -245,17 +198,12 @@ class CallBuilder {
     return call;
   }
 
-  struct Port {
-    std::variant<std::size_t, std::string> source;
-    std::uint32_t version = 0;
-  };
-
   Graph source_;
   Symbol symbol_;
   GraphBuilder builder_;
   IdMap<ValueId, ValueId> copies_ = IdMap<ValueId, ValueId>(source_.value_count(), omitted);
-  std::map<ValueId, Port> ports_;
-  std::unordered_set<std::string> names_;
+  /// By the name of the input.
+  std::map<std::string, Port, std::less<>> ports_;
 };
 
 Attributes attributes_of(const Graph& graph, NodeId node, const Graph& body) {
@@ -330,8 +278,10 @@ std::int64_t version_in(std::optional<Json> symbol) {
 }
 
 Graph with_cached_ops(const Graph& graph) {
-  return lowered(graph, {.version = version_in(JsonPayload(graph.payload()).find("rest")),
-                         .has_updates = has_updates(graph)});
+  if (graph.data().fused.empty()) return graph;
+  const Symbol symbol{.version = version_in(JsonPayload(graph.payload()).find("rest")),
+                      .has_updates = has_updates(graph)};
+  return with_output_names(in_order(lowered(graph, symbol), symbol), graph);
 }
 
 }  // namespace dagcut::mxnet

@@ -1,5 +1,6 @@
 #include <deque>
 #include <map>
+#include <set>
 #include <utility>
 
 #include <fmt/format.h>
@@ -72,11 +73,22 @@ std::map<Key, std::deque<ValueId>> values_by_key(const Graph& graph) {
   return values;
 }
 
+/// A file for a partitioned symbol also lists the copies that are named after nodes inside.
+void add_inner_names(const Graph& graph, std::set<std::string, std::less<>>& names) {
+  for (const FusedRegion& fused : graph.data().fused) {
+    const Graph body = graph.fused_body(fused.node);
+    for (const NodeId node : body.nodes()) names.emplace(body.name(node));
+    add_inner_names(body, names);
+  }
+}
+
 }  // namespace
 
 Graph with_types(const Graph& graph, const std::filesystem::path& types_file) try {
   const JsonDocument document(InputFile(types_file).contents());
   auto values = values_by_key(graph);
+  std::set<std::string, std::less<>> inner_names;
+  add_inner_names(graph, inner_names);
   IdMap<ValueId, std::optional<Json>> records(graph.value_count());
   for (const Json record : document.root().elements()) {
     const std::string_view name = record["node"].string();
@@ -89,7 +101,8 @@ Graph with_types(const Graph& graph, const std::filesystem::path& types_file) tr
     } else if (found != values.end()) {
       throw record.error(
           fmt::format("output {} of {} has a type already", output, in_quotes(name)));
-    } else if (!values.contains({name, 0})) {
+    } else if (!values.contains({name, 0}) && !inner_names.contains(name) &&
+               !name.starts_with(nnvm::waiting_key)) {
       // A further output of a known node is no fault: old files do not count the unused ones.
       throw record.error("the model has no node " + in_quotes(name),
                          "export the types from this very model");

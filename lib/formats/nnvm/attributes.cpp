@@ -67,6 +67,17 @@ AttributeValue parse_attribute(std::string_view text) {
   return parse_attribute_value(text);
 }
 
+AttributeValue parse_attribute(std::string_view name, std::string_view text) {
+  static constexpr auto flags = std::to_array<std::string_view>(
+      {"bidirectional",   "count_include_pad",  "cudnn_off",   "exclude",          "fix_gamma",
+       "flatten",         "global_pool",        "keepdims",    "multi_output",     "no_bias",
+       "output_mean_var", "preserve_shape",     "reverse",     "sparse_grad",      "squeeze_axis",
+       "state_outputs",   "transpose_a",        "transpose_b", "use_global_stats", "use_ignore",
+       "use_length",      "use_sequence_length"});
+  if ((text == "0" || text == "1") && std::ranges::contains(flags, name)) return text == "1";
+  return parse_attribute(text);
+}
+
 std::string spell(const AttributeValue& value) {
   return std::visit([](const auto& held) { return spelled(held); }, value);
 }

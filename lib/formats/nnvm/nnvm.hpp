@@ -21,6 +21,9 @@ namespace dagcut::nnvm {
 /// The operator of a fused node in a file, and the attribute that tells dagcut's from MXNet's own.
 inline constexpr std::string_view cached_op = "_CachedOp";
 inline constexpr std::string_view backend_key = "__dagcut_backend__";
+/// Marks a `_CachedOp` that passes on its first input once its second is there, and starts its
+/// name.
+inline constexpr std::string_view waiting_key = "__dagcut_waiting__";
 /// MXNet builds the operator from this attribute, and infers shapes from the same in "subgraphs".
 inline constexpr std::string_view subgraph_key = "subgraph";
 /// A fused node's own attributes get this and "__" around their names, so that MXNet skips them.
@@ -35,6 +38,8 @@ inline constexpr std::string_view hidden_prefix = "__dagcut_attr_";
 
 /// The typed value of an attribute: `True`, `3`, `1e-05`, `(3, 3)`, or else the text itself.
 [[nodiscard]] AttributeValue parse_attribute(std::string_view text);
+/// The same, but `1` and `0` are booleans too if MXNet's attribute of that name is one.
+[[nodiscard]] AttributeValue parse_attribute(std::string_view name, std::string_view text);
 /// As Python prints it. Throws Error for a tensor.
 [[nodiscard]] std::string spell(const AttributeValue& value);
 

@@ -6,7 +6,6 @@
 
 #include <fmt/format.h>
 
-#include "dagcut/graph/extract.hpp"
 #include "dagcut/support/limits.hpp"
 #include "dagcut/support/text.hpp"
 
@@ -29,22 +28,6 @@ bool is_random(std::string_view op) {
 /// These are constants, and so stay on the host. They must: MXNet may infer their shapes from
 /// their readers, which it cannot do from inside a subgraph.
 bool is_fill(std::string_view op) { return op == "_zeros" || op == "_ones" || op == "_full"; }
-
-/// Drops the copies that the MXNet writer puts on a subgraph's outputs.
-Graph without_output_copies(const Graph& body) {
-  const auto is_copy = [&](NodeId node) {
-    return body.op(node).name == "_copy" && body.attributes(node).has(backend_key) &&
-           body.inputs(node).size() == 1;
-  };
-  std::vector<ValueId> outputs;
-  for (const ValueId output : body.outputs()) {
-    const auto producer = body.producer(output);
-    outputs.push_back(producer && is_copy(*producer) ? body.inputs(*producer).front() : output);
-  }
-  const std::vector<NodeId> nodes(std::from_range,
-                                  body.nodes() | std::views::filter(std::not_fn(is_copy)));
-  return extract(body, {.nodes = nodes, .inputs = body.inputs(), .outputs = outputs});
-}
 
 /// Builds a payload, which stays empty unless something is added.
 class Notes {
@@ -86,6 +69,8 @@ struct Settings {
   std::string spellings{};
   /// If the node is one that dagcut fused.
   std::optional<std::string> backend{};
+  /// If the writer added the node only to pass its first input on.
+  bool is_relay = false;
 };
 
 /// The uses so far of a variable that some node writes to.
@@ -150,15 +135,19 @@ class Reader {
     const ListedNode& node = file_.nodes[id];
     operands_.clear();
     for (const Entry& entry : file_.inputs[id]) operands_.push_back(value_of(entry));
+    const Settings* settings = node.has_more ? &settings_of(node) : nullptr;
+    if (settings != nullptr && settings->is_relay && node.outputs == 1 && !operands_.empty()) {
+      first_values_[id] = operands_.front();
+      added_[id] = none<NodeId>;
+      return;
+    }
     first_values_[id] = id_at<ValueId>(builder_.graph().value_count());
     NodeSpec spec{.name = node.name, .operands = operands_, .outputs = name_outputs(node)};
 
     Notes notes;
     notes.add_versions("versions", file_.inputs[id]);
     std::vector<Body> bodies;
-    const Settings* settings = nullptr;
-    if (node.has_more) {
-      settings = &settings_of(node);
+    if (settings != nullptr) {
       spec.attributes = settings->attributes;
       spec.device = settings->device;
       spec.bodies = bodies = read_bodies(node.json);
@@ -188,7 +177,7 @@ class Reader {
         Operator{.name = "Subgraph", .domain = std::string(fused_domain_prefix) + backend});
     spec.traits.offloaded = true;
     try {
-      return builder_.add_fused_node(spec, without_output_copies(body));
+      return builder_.add_fused_node(spec, body);
     } catch (const Error& error) {
       throw error.at(node.json.place());
     }
@@ -230,7 +219,7 @@ class Reader {
   }
 
   const Settings& settings_of(const ListedNode& node) {
-    key_.assign(node.op == cached_op ? "c" : "");
+    key_.assign(node.op == cached_op || node.op == "_copy" ? node.op : "");
     for (const auto [group, members] : node.json.members()) {
       if (!std::ranges::contains(attribute_keys, group)) continue;
       key_.append(group).push_back('\xfe');  // These two bytes are never in UTF-8.
@@ -256,12 +245,14 @@ class Reader {
                               std::views::transform([](JsonMember member) { return member.key; }));
       for (const auto [name, json] : members.members()) {
         const std::string_view text = json.string();
-        const auto& added = attributes.emplace_back(std::string(name), parse_attribute(text));
+        const auto& added = attributes.emplace_back(std::string(name), parse_attribute(name, text));
         if (spell(added.value) != text) spellings.add(name).value(text);
         if (name == "__ctx_group__" || name == "ctx_group") {
           settings.device = builder_.intern_device(text);
         }
         if (name == backend_key && node.op == cached_op) settings.backend = text;
+        settings.is_relay |= format_ == "mxnet" && ((name == backend_key && node.op == "_copy") ||
+                                                    (name == waiting_key && node.op == cached_op));
       }
     }
     if (settings.backend) {

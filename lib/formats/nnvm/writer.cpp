@@ -103,7 +103,7 @@ class Writer {
         const std::string text = spell(attribute->value);
         const auto old = spellings.find(attribute->name);
         const bool unchanged =
-            old != spellings.end() && spell(parse_attribute(old->second)) == text;
+            old != spellings.end() && spell(parse_attribute(old->first, old->second)) == text;
         json_.member(attribute->name, unchanged ? old->second : text);
       }
       json_.end_object();

@@ -35,6 +35,14 @@ bool is_list(Json attribute) {
   return attribute.is(Json::Kind::array) && attribute.at(0).string().starts_with("list_");
 }
 
+/// Copies a graph's attributes into an open object, but leaves each list's value to `write_list`.
+void rewrite_lists(Json attributes, JsonWriter& json, const auto& write_list) {
+  for (const auto [name, attribute] : attributes.members()) {
+    json.key(name);
+    is_list(attribute) ? write_list(name, attribute) : attribute.write_to(json);
+  }
+}
+
 std::vector<List> lists_in(Json attributes) {
   std::vector<List> lists;
   for (const auto [name, attribute] : attributes.members()) {
@@ -105,19 +113,14 @@ Graph from_nnvm(const Graph& graph, Json root) {
   // The graph's payload keeps each list's tag, the number of values, and the elements past those,
   // which early Relay wrote.
   const auto write_outline = [&](JsonWriter& json) {
-    for (const auto [name, attribute] : attributes.members()) {
-      json.key(name);
-      if (!is_list(attribute)) {
-        attribute.write_to(json);
-        continue;
-      }
+    rewrite_lists(attributes, json, [&](std::string_view /*name*/, Json attribute) {
       json.begin_array().value(attribute.at(0).string()).value(graph.value_count()).begin_array();
       for (const Json surplus :
            attribute.at(1).elements() | std::views::drop(graph.value_count())) {
         surplus.write_to(json);
       }
       json.end_array().end_array();
-    }
+    });
   };
   return nnvm::relabel(graph, with_attributes(graph.payload(), write_outline), change_value,
                        change_node);
@@ -131,12 +134,7 @@ class ListWriter {
   }
 
   void write(Json outline, JsonWriter& json) const {
-    for (const auto [name, attribute] : outline.members()) {
-      json.key(name);
-      if (!is_list(attribute)) {
-        attribute.write_to(json);
-        continue;
-      }
+    rewrite_lists(outline, json, [&](std::string_view name, Json attribute) {
       const std::string_view tag = attribute.at(0).string();
       json.begin_array().value(tag);
       const bool as_planned = runs_as_planned(attribute.at(1).integer<std::size_t>());
@@ -151,7 +149,7 @@ class ListWriter {
         json.end_array();
       }
       json.end_array();
-    }
+    });
   }
 
   [[nodiscard]] std::string_view variable_payload(ValueId value) const {
