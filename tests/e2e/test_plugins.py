@@ -11,6 +11,7 @@ RESNET = LIGHT_MODELS / "light_resnet50.onnx"
 EXAMPLE = (ROOT / "docs/examples/vpu_plugin.c").read_text()
 DSP = BUILD / "docs/examples/dsp_plugin.so"
 STRICT = ("-Wall", "-Wextra", "-Wpedantic", "-Werror")
+TOY = (ROOT / "tests/runtime/toy.c").read_text()
 C1 = "g (float[4] x) => (float[4] c) { a = Relu(x) b = Sigmoid(a) c = Add(a, b) }"
 
 
@@ -32,7 +33,7 @@ def plugin(headers, tmp_path):
 
     def build(source=EXAMPLE, name="vpu.so"):
         flags = ("-std=c23", "-shared", "-fPIC", *STRICT, headers)
-        run("gcc", *flags, "-xc", "-", "-o", tmp_path / name, input=source)
+        run("gcc", *flags, "-xc", "-", "-o", tmp_path / name, "-lm", input=source)
         return name
 
     return build
@@ -42,6 +43,27 @@ def test_p2_a_plugin_gives_the_result_of_c1(dagcut, save, plugin):
     result = dagcut.partition(save(C1), "--backend", plugin(), accepts={"Relu", "Add"}.__contains__)
 
     assert subgraphs(result) == ["{a}: (x) -> (a)", "{c}: (a, b) -> (c)"]
+
+
+def test_a_table_from_before_compilers_loads_and_nothing_past_it_is_read(dagcut, save, plugin):
+    older = "{1, DAGCUT_SIZE_WITH(DagcutBackend, price)}"
+    library = plugin(TOY.replace("DAGCUT_TABLE(DagcutBackend)", older))
+    command = ("partition", save(C1), "--backend", library)
+
+    assert dagcut.json(*command)["offloaded"] == 3
+    assert "only partitions" in dagcut.fails(*command, "--compile")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        (".run = run", ".run = true ? nullptr : run", "needs `version`, `compile` and `run`"),
+        (".load = load", ".load = true ? nullptr : load", "has `save`, but no `load`"),
+        ("DAGCUT_TABLE(DagcutCompiler)", "{1, 16}", "the DagcutCompiler table is for"),
+    ],
+)
+def test_an_incomplete_compiler_is_refused(dagcut, save, plugin, old, new, cause):
+    assert cause in dagcut.fails("partition", save(C1), "--backend", plugin(TOY.replace(old, new)))
 
 
 def test_p2_another_version_is_refused(dagcut, save, plugin):
