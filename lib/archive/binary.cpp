@@ -8,6 +8,8 @@
 #include "dagcut/support/limits.hpp"
 #include "dagcut/support/text.hpp"
 
+#include "support/pages.hpp"
+
 namespace dagcut {
 namespace {
 
@@ -105,6 +107,10 @@ std::size_t BinaryReader::read_count(std::size_t least_size) {
                                     counted(bytes_.size() - offset_, "byte"))));
   }
   return count;
+}
+
+std::string BinaryReader::read_string() {
+  return copy_and_release(context_.file, read_bytes(read_count(1)));
 }
 
 void BinaryReader::read_packed(std::span<std::byte> words) {

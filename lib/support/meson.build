@@ -2,5 +2,6 @@ core_sources += files(
   'array.cpp',
   'files.cpp',
   'interruption.cpp',
+  'pages.cpp',
   'text.cpp',
 )

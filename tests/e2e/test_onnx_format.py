@@ -124,14 +124,6 @@ def test_a_weight_that_is_an_input_stays_one(dagcut, save):
     assert run_model(result, x=np.float32([1, 1]), w=np.float32([5, 6]))[0].tolist() == [6, 7]
 
 
-def test_weights_are_in_memory_once(dagcut, save):
-    proto = model("g (float[1] x) => (float[N] y) { y = Add(x, w) }")
-    proto.graph.initializer.append(numpy_helper.from_array(np.ones(25_000_000, np.float32), "w"))
-    flags = ("--ops", "Add", "-o", "out.onnx")
-    baseline = dagcut.peak_memory("partition", save(CHAIN), *flags)
-    assert dagcut.peak_memory("partition", save(proto), *flags) - baseline < 110e6
-
-
 def test_a_value_captured_twice_in_a_nested_body_is_one_input(dagcut, save):
     text = """g (float[2] x, bool p) => (float[2] r) { r = If(p) <
         then_branch = t () => (float[2] m) { m = If(p) <

@@ -160,8 +160,10 @@ class BinaryReader {
         if (!std::ranges::contains(enumerators<T> | std::views::keys, value)) refuse("an enum");
       }
       return value;
+    } else if constexpr (std::same_as<T, std::string>) {
+      return read_string();
     } else if constexpr (std::same_as<T, Blob>) {
-      return {.owned = read<std::string>()};
+      return {.owned = read_string()};
     } else {
       T value{};
       read_compound(value);
@@ -242,9 +244,6 @@ class BinaryReader {
     if constexpr (archive::Packed<T>) {
       range.resize(count);
       read_packed(std::as_writable_bytes(std::span(range)));
-    } else if constexpr (archive::Plain<T> && std::same_as<Element, char>) {
-      const std::string_view text = read_bytes(count);
-      range.assign(text.begin(), text.end());
     } else if constexpr (archive::Plain<T>) {
       range.resize(count);
       const std::string_view numbers = read_bytes(count * sizeof(Element));
@@ -263,6 +262,7 @@ class BinaryReader {
   [[noreturn]] void refuse(std::string_view what) const;
   [[nodiscard]] std::uint8_t read_below(std::size_t limit, std::string_view what);
   [[nodiscard]] std::size_t read_count(std::size_t least_size);
+  [[nodiscard]] std::string read_string();
   void read_packed(std::span<std::byte> words);
   /// Gives their sum.
   [[nodiscard]] std::uint64_t read_lengths(Array<std::uint32_t>& starts);

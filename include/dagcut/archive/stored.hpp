@@ -15,6 +15,7 @@
 #include <tuple>
 #include <type_traits>
 #include <typeindex>
+#include <unordered_map>
 #include <variant>
 #include <vector>
 
@@ -31,6 +32,7 @@
 
 namespace dagcut {
 
+class InputFile;
 struct ExternalData;
 
 /// What an archive's user tells the types inside it.
@@ -40,6 +42,8 @@ struct ArchiveContext {
   std::function<ExternalData(const ExternalData&)> locate{};
   /// The size of what is being loaded. The archive sets it.
   std::size_t input_bytes = 0;
+  /// The file that is being loaded, if it is one. Its pages are let go as tensors are copied out.
+  const InputFile* file = nullptr;
 };
 
 /// Specialise this to store a `T` in the form of another type:
@@ -187,10 +191,17 @@ class ObjectTable {
     std::size_t height = 0;
   };
 
+  using Key = std::pair<const void*, std::type_index>;
+  struct ByAddress {
+    std::size_t operator()(const Key& key) const noexcept {
+      return std::hash<const void*>{}(key.first);
+    }
+  };
+
   std::vector<Entry> objects_;
   /// The height so far of each object that has begun and not ended.
   std::vector<std::size_t> open_;
-  std::map<std::pair<const void*, std::type_index>, std::optional<std::uint32_t>> numbers_;
+  std::unordered_map<Key, std::optional<std::uint32_t>, ByAddress> numbers_;
 };
 
 /// Throws Error unless this release reads `found`.

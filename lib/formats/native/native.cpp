@@ -60,9 +60,12 @@ class BinaryFormat final : public Format {
   }
   [[nodiscard]] bool holds_any_graph() const override { return true; }
 
-  [[nodiscard]] Graph read(const fs::path& path, std::string_view contents,
+  [[nodiscard]] Graph read(const fs::path& path, std::string_view /*contents*/,
                            const ReadOptions& options) const override {
-    BinaryReader reader = open_sealed(binary_schema, contents, reading(path));
+    const InputFile file(path);
+    ArchiveContext context = reading(path);
+    context.file = &file;
+    BinaryReader reader = open_sealed(binary_schema, file.contents(), context);
     const auto graph = reader.read<Graph>();
     reader.finish();
     return prepared(graph, *this, options);

@@ -11,7 +11,6 @@
 
 #include "formats/onnx/inference.hpp"
 #include "formats/onnx/node_fields.hpp"
-#include "formats/onnx/stubs.hpp"
 
 namespace dagcut::onnx_io {
 namespace {
@@ -136,11 +135,12 @@ Depth Depth::in_call() const {
   return {.bodies = bodies, .calls = calls + 1};
 }
 
-Functions::Functions(onnx::ModelProto& model) : model_(&model) {
+Functions::Functions(onnx::ModelProto& model, const Stubs& stubs) : model_(&model), stubs_(&stubs) {
   for (FunctionProto& function : *model.mutable_functions()) {
     const auto key = std::tuple(plain_domain(function.domain()), std::string_view(function.name()),
                                 std::string_view(function.overload()));
-    if (!functions_.emplace(key, Function{.proto = &function}).second) {
+    if (!functions_.emplace(key, Function{.proto = &function, .bytes = stubs.full_size(function)})
+             .second) {
       throw Error(fmt::format("function {} is defined twice", in_quotes(function.name())),
                   "check the model with onnx.checker");
     }
@@ -185,7 +185,7 @@ Functions::Size Functions::measure(Function& function, std::size_t depth) {
     Size size = measure_calls(*function.proto->mutable_node(), depth);
     for_each_node(*function.proto->mutable_node(),
                   [&](const NodeProto& /*node*/) { ++size.nodes; });
-    size.bytes += function.proto->ByteSizeLong();
+    size.bytes += function.bytes;
     check_call_depth(++size.depth);
     function.size = size;
   }
@@ -199,25 +199,25 @@ void Functions::bind(const NodeProto& call, FunctionProto& function) {
     values.emplace(fallback.name(), &fallback);
   bind_attributes(*function.mutable_node(), values, [&](const onnx::AttributeProto& value) {
     grow(spent_, {.nodes = static_cast<std::uint64_t>(value.g().node_size()),
-                  .bytes = value.ByteSizeLong()});
+                  .bytes = stubs_->full_size(value)});
   });
 }
 
 FunctionProto Functions::instantiate(const NodeProto& call, bool stays) {
   Function& function = *callee(call);
   (stays ? function.stays : function.replaced) = true;
-  FunctionProto copy = copy_for(call, *function.proto);
+  FunctionProto copy = copy_for(call, function);
   bind(call, copy);
   return copy;
 }
 
-FunctionProto Functions::copy_for(const NodeProto& call, const FunctionProto& function) {
+FunctionProto Functions::copy_for(const NodeProto& call, const Function& callee) {
+  const FunctionProto& function = *callee.proto;
   if (call.input_size() > function.input_size() || call.output_size() > function.output_size()) {
     throw Error(describe(call) + " has more inputs or outputs than the function that it calls",
                 "check the model with onnx.checker");
   }
-  grow(spent_, {.nodes = static_cast<std::uint64_t>(function.node_size()),
-                .bytes = function.ByteSizeLong()});
+  grow(spent_, {.nodes = static_cast<std::uint64_t>(function.node_size()), .bytes = callee.bytes});
   return function;
 }
 
@@ -289,7 +289,7 @@ void Functions::append(NodeProto& node, GraphProto& graph, const ReadOptions& op
     return;
   }
   function->replaced = true;
-  FunctionProto copy = copy_for(node, *function->proto);
+  FunctionProto copy = copy_for(node, *function);
   // Graphs that the call passes in already use the caller's names.
   Renamer(node, copy, names_).run();
   bind(node, copy);

@@ -13,6 +13,7 @@
 
 #include "formats/onnx/names.hpp"
 #include "formats/onnx/protos.hpp"
+#include "formats/onnx/stubs.hpp"
 
 namespace dagcut::onnx_io {
 
@@ -34,7 +35,7 @@ struct Depth {
 class Functions {
  public:
   /// Throws Error if one calls itself, or if the graph's calls expand past the limits.
-  explicit Functions(onnx::ModelProto& model);
+  Functions(onnx::ModelProto& model, const Stubs& stubs);
 
   [[nodiscard]] bool is_call(const onnx::NodeProto& node) { return callee(node) != nullptr; }
 
@@ -62,6 +63,8 @@ class Functions {
 
   struct Function {
     onnx::FunctionProto* proto = nullptr;
+    /// Its own, with the data that stubs stand for.
+    std::uint64_t bytes = 0;
     /// With all its calls expanded.
     std::optional<Size> size{};
     std::optional<bool> inlines{};
@@ -76,14 +79,14 @@ class Functions {
   static void grow(Size& total, const Size& more);
   [[nodiscard]] bool can_inline(onnx::FunctionProto& function, const ReadOptions& options);
   [[nodiscard]] bool is_kept(const onnx::NodeProto& call) const;
-  [[nodiscard]] onnx::FunctionProto copy_for(const onnx::NodeProto& call,
-                                             const onnx::FunctionProto& function);
+  [[nodiscard]] onnx::FunctionProto copy_for(const onnx::NodeProto& call, const Function& callee);
   void bind(const onnx::NodeProto& call, onnx::FunctionProto& function);
   void expand(onnx::GraphProto& graph, const ReadOptions& options, Depth depth);
   void append(onnx::NodeProto& node, onnx::GraphProto& graph, const ReadOptions& options,
               Depth depth);
 
   onnx::ModelProto* model_;
+  const Stubs* stubs_;
   std::map<std::tuple<std::string_view, std::string_view, std::string_view>, Function> functions_;
   /// What has been instantiated. Graphs passed as attributes can make it more than was measured.
   Size spent_;

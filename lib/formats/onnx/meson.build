@@ -27,5 +27,6 @@ sources += files(
   'slots.cpp',
   'stubs.cpp',
   'values.cpp',
+  'varints.cpp',
   'writer.cpp',
 )

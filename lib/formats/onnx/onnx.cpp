@@ -3,10 +3,8 @@
 #include <utility>
 
 #include <google/protobuf/arena.h>
-#include <google/protobuf/io/coded_stream.h>
 
 #include "dagcut/support/files.hpp"
-#include "dagcut/support/limits.hpp"
 
 #include "formats/onnx/inference.hpp"
 #include "formats/onnx/reader.hpp"
@@ -21,15 +19,9 @@ namespace fs = std::filesystem;
 /// A ModelProto whose large tensors are stubs.
 class Skeleton {
  public:
-  void parse(const Stubs::Data& model) {
-    const std::string bytes = stubs_.lift(model);
-    google::protobuf::io::CodedInputStream in(reinterpret_cast<const std::uint8_t*>(bytes.data()),
-                                              static_cast<int>(bytes.size()));
-    // A body is three messages deep. With room to spare, it is the reader that names the limit.
-    in.SetRecursionLimit(8 * limits::body_depth);
-    if (!proto_->ParseFromCodedStream(&in) || !in.ConsumedEntireMessage() || !proto_->has_graph()) {
-      throw damaged_model();
-    }
+  void parse(const Bulk& model) {
+    stubs_.parse(model, *proto_);
+    if (!proto_->has_graph()) throw damaged_model();
     // Files cut off between two fields still parse, and the imports come after the graph.
     if (proto_->ir_version() >= onnx::IR_VERSION_2017_11_3 && proto_->opset_import().empty()) {
       throw Error("the model imports no operator set: it may be cut off",
@@ -50,19 +42,17 @@ class Skeleton {
 
   /// It borrows from this skeleton.
   [[nodiscard]] Rope serialize() const {
-    std::string bytes;
-    if (proto_->ByteSizeLong() <= largest_model && proto_->SerializeToString(&bytes)) {
-      Rope rope = stubs_.splice(std::move(bytes));
-      if (rope.size <= largest_model) return rope;
-    }
-    throw Error("the model would be larger than 2 GiB, which ONNX forbids",
-                "save the original with its weights as external data, or write .dagcut");
+    Rope rope = stubs_.splice(*proto_);
+    if (rope.size > largest_model) throw oversized_model();
+    return rope;
   }
 
  private:
   static google::protobuf::ArenaOptions large_blocks() {
     google::protobuf::ArenaOptions options;
     options.max_block_size = std::size_t{4} << 20;
+    options.block_alloc = detail::allocate_array;  // For huge pages.
+    options.block_dealloc = detail::free_array;
     return options;
   }
 
@@ -89,8 +79,9 @@ class OnnxFormat final : public Format {
   [[nodiscard]] Graph read(const fs::path& path, std::string_view /*contents*/,
                            const ReadOptions& options) const override {
     const auto file = std::make_shared<const InputFile>(path);
-    return read_onnx(file->contents(), options, path.parent_path(),
-                     options.copy_weights ? nullptr : file);
+    Skeleton model;
+    model.parse({file->contents(), options.copy_weights ? nullptr : file, file.get()});
+    return model.to_graph(path.parent_path(), options);
   }
 
   void write(const Graph& graph, const fs::path& path, Outputs& outputs) const override {
@@ -99,7 +90,7 @@ class OnnxFormat final : public Format {
     model.fill(graph, [&](const ExternalData& place) { return copier.location_of(place); });
     const Rope rope = model.serialize();
     OutputFile& file = outputs.create(path);
-    for (const std::string_view piece : rope.pieces) file.write(piece);
+    rope.send_to([&](std::string_view piece) { file.write(piece); });
   }
 
   [[nodiscard]] Graph prepare(const Graph& graph, const ReadOptions& options) const override {
@@ -138,11 +129,14 @@ class OnnxFormat final : public Format {
  private:
   static bool changes(const Graph& graph, const ReadOptions& options) {
     const Preparation& wanted = options.preparation;
-    onnx::ModelProto rest;
     return !wanted.dims.empty() || !wanted.shapes.empty() || wanted.fold_shapes ||
            options.types_file || !options.type_rules.empty() ||
-           (wanted.inline_functions && unpack(Payload::model, graph.payload(), rest) &&
-            rest.functions_size() > 0);
+           (wanted.inline_functions && has_functions(graph));
+  }
+
+  static bool has_functions(const Graph& graph) {
+    onnx::ModelProto rest;
+    return Stubs().unpack_model(graph, rest) && rest.functions_size() > 0;
   }
 };
 

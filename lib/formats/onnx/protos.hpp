@@ -27,6 +27,10 @@ enum class Payload : char {
   raw_tensor = 'r',
   float_tensor = 'f',
   double_tensor = 'd',
+  // The same for `int32_data`, `int64_data` and `uint64_data`.
+  int32_tensor = 'i',
+  int64_tensor = 'l',
+  uint64_tensor = 'u',
   /// A TensorProto that needs nothing put back.
   whole_tensor = 'w',
   sparse_tensor = 's',

@@ -398,7 +398,7 @@ class ScopeReader {
 };
 
 /// What is left of a model once its graph has been read.
-std::string rest_of(onnx::ModelProto& proto, Model& model, const Graph& graph) {
+std::string rest_of(onnx::ModelProto& proto, const Stubs& stubs, Model& model, const Graph& graph) {
   model.functions.drop_replaced();
   NameSet domains;
   for (auto& function : *proto.mutable_functions()) {
@@ -418,7 +418,7 @@ std::string rest_of(onnx::ModelProto& proto, Model& model, const Graph& graph) {
     model.notes.fingerprint = std::to_string(fingerprint(graph));
   }
   model.notes.attach_to(proto);
-  return pack(Payload::model, proto);
+  return stubs.splice(proto).joined({static_cast<char>(Payload::model)});
 }
 
 bool can_fold(const Opsets& opsets, const ReadOptions& options) {
@@ -439,7 +439,7 @@ Graph read_model(onnx::ModelProto& proto, const Stubs& stubs, const std::filesys
   const Preparation& wanted = options.preparation;
   SymbolSizes sizes = fix_input_shapes(proto, wanted);
   Model model{.values = ValueReader(stubs, folder),
-              .functions = Functions(proto),
+              .functions = Functions(proto, stubs),
               .inference = Inference(options.type_rules),
               .lists_all_weights = proto.ir_version() < onnx::IR_VERSION_2019_1_22};
   model.changed = wanted.inline_functions && model.functions.inline_calls(options);
@@ -447,10 +447,11 @@ Graph read_model(onnx::ModelProto& proto, const Stubs& stubs, const std::filesys
   model.folds = wanted.fold_shapes && can_fold(opsets, options);
   if (model.folds || !wanted.dims.empty() || !wanted.shapes.empty())
     model.resized = std::move(sizes);
-  const Graph graph = ScopeReader(model, {.opsets = &opsets, .folds = model.folds})
-                          .read(*proto.mutable_graph(), {},
-                                [&](const Graph& read) { return rest_of(proto, model, read); })
-                          .graph;
+  const Graph graph =
+      ScopeReader(model, {.opsets = &opsets, .folds = model.folds})
+          .read(*proto.mutable_graph(), {},
+                [&](const Graph& read) { return rest_of(proto, stubs, model, read); })
+          .graph;
   if (model.overridden_constant && options.warn) {
     options.warn(fmt::format("several constants are named {}; as in ONNX Runtime, the last counts",
                              in_quotes(*model.overridden_constant)));

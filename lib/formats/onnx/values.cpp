@@ -9,6 +9,8 @@
 
 #include "dagcut/support/text.hpp"
 
+#include "support/pages.hpp"
+
 namespace dagcut::onnx_io {
 namespace {
 
@@ -86,6 +88,20 @@ std::string narrowed(const TensorProto& proto, const Type& type) {
     append(proto.uint64_data());
   }
   return bytes;
+}
+
+Tensor with_integers_in_payload(const TensorProto& proto, Type type) {
+  std::string bytes = narrowed(proto, type);
+  check_size(proto, type, bytes.size());
+  return {std::move(type), std::move(bytes), pack(Payload::whole_tensor, proto)};
+}
+
+/// A stub in an integer field has a character in each entry.
+template <class T>
+std::string stub_in(const Numbers<T>& numbers) {
+  return std::cmp_equal(numbers.size(), Stubs::stub_size)
+             ? std::string(numbers.begin(), numbers.end())
+             : std::string{};
 }
 
 void write_place(const ExternalData& place, const std::string& location, TensorProto& proto) {
@@ -210,6 +226,32 @@ ExternalData ValueReader::place_of(const TensorProto& proto, const Type& type) {
   return place;
 }
 
+std::optional<Tensor> ValueReader::read_lifted_integers(const TensorProto& proto,
+                                                        const Type& type) const {
+  for (const auto& [kind, stub] :
+       {std::pair(Payload::int32_tensor, stub_in(proto.int32_data())),
+        std::pair(Payload::int64_tensor, stub_in(proto.int64_data())),
+        std::pair(Payload::uint64_tensor, stub_in(proto.uint64_data()))}) {
+    const Bulk* lifted = stubs_->find(stub);
+    if (lifted == nullptr) continue;
+    TensorProto rest = proto;
+    rest.clear_int32_data();
+    rest.clear_int64_data();
+    rest.clear_uint64_data();
+    if (lifted->varints) return Tensor(type, lifted->bytes, lifted->owner, pack(kind, rest));
+    const auto varints = Varints::of(type.element);
+    const bool fits = varints && (kind != Payload::int32_tensor || varints->width() <= 4);
+    if (auto bytes = fits ? varints->decode(lifted->bytes, lifted->file) : std::nullopt) {
+      check_size(proto, type, bytes->size());
+      return Tensor(type, *std::move(bytes), pack(kind, rest));
+    }
+    // Its elements do not tell what the numbers were, so those must be kept too.
+    if (!rest.ParseFromString(stubs_->splice(proto).joined())) throw damaged_model();
+    return with_integers_in_payload(rest, type);
+  }
+  return std::nullopt;
+}
+
 Tensor ValueReader::read(const TensorProto& proto) {
   Type type = type_of(proto, proto.dims());
   const bool external = proto.data_location() == TensorProto::EXTERNAL;
@@ -217,18 +259,17 @@ Tensor ValueReader::read(const TensorProto& proto) {
                           std::pair(Payload::float_tensor, bytes_of(proto.float_data())),
                           std::pair(Payload::double_tensor, bytes_of(proto.double_data()))};
   const auto is_filled = [](const auto& field) { return !field.second.empty(); };
-  if (std::ranges::count_if(fields, is_filled) > (external ? 0 : 1)) {
+  std::optional<Tensor> integers = read_lifted_integers(proto, type);
+  if (std::ranges::count_if(fields, is_filled) + (integers ? 1 : 0) > (external ? 0 : 1)) {
     throw bad_tensor(proto, "has its data in two places");
   }
   if (external) return {type, place_of(proto, type), pack(Payload::whole_tensor, proto)};
 
+  if (integers) return *std::move(integers);
+
   const auto* field = std::ranges::find_if(fields, is_filled);
-  if (field == fields.end()) {
-    std::string bytes = narrowed(proto, type);
-    check_size(proto, type, bytes.size());
-    return {std::move(type), std::move(bytes), pack(Payload::whole_tensor, proto)};
-  }
-  const Stubs::Data* lifted = stubs_->find(field->second);
+  if (field == fields.end()) return with_integers_in_payload(proto, std::move(type));
+  const Bulk* lifted = stubs_->find(field->second);
   const std::string_view bytes = lifted != nullptr ? lifted->bytes : field->second;
   check_size(proto, type, bytes.size());
   TensorProto rest = proto;
@@ -238,7 +279,8 @@ Tensor ValueReader::read(const TensorProto& proto) {
   if (lifted != nullptr && lifted->owner) {
     return {std::move(type), bytes, lifted->owner, pack(field->first, rest)};
   }
-  return {std::move(type), std::string(bytes), pack(field->first, rest)};
+  return {std::move(type), copy_and_release(lifted != nullptr ? lifted->file : nullptr, bytes),
+          pack(field->first, rest)};
 }
 
 Tensor ValueReader::read(const onnx::SparseTensorProto& proto) {
@@ -306,10 +348,24 @@ void ValueWriter::write(const Tensor& tensor, TensorProto& proto) const {
   if (kind == Payload::whole_tensor) return;
   std::string_view data = tensor.bytes();
   std::string stub;
-  if (stubs != nullptr && data.size() >= Stubs::smallest) {
-    data = stub = stubs->add({data, std::make_shared<Tensor>(tensor)});
+  const bool has_varints = kind == Payload::int32_tensor || kind == Payload::int64_tensor ||
+                           kind == Payload::uint64_tensor;
+  if (has_varints || (stubs != nullptr && data.size() >= Stubs::smallest)) {
+    data = stub =
+        stubs->add({.bytes = data,
+                    .owner = std::make_shared<Tensor>(tensor),
+                    .varints = has_varints ? Varints::of(tensor.type().element) : std::nullopt});
   }
   switch (kind) {
+    case Payload::int32_tensor:
+      proto.mutable_int32_data()->Assign(stub.begin(), stub.end());
+      break;
+    case Payload::int64_tensor:
+      proto.mutable_int64_data()->Assign(stub.begin(), stub.end());
+      break;
+    case Payload::uint64_tensor:
+      proto.mutable_uint64_data()->Assign(stub.begin(), stub.end());
+      break;
     case Payload::float_tensor:
       assign(*proto.mutable_float_data(), data);
       break;

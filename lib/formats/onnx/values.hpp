@@ -45,6 +45,9 @@ class ValueReader {
 
  private:
   [[nodiscard]] ExternalData place_of(const onnx::TensorProto& proto, const Type& type);
+  /// Nothing unless its numbers are a stub in an integer field.
+  [[nodiscard]] std::optional<Tensor> read_lifted_integers(const onnx::TensorProto& proto,
+                                                           const Type& type) const;
   void embed(onnx::TensorProto& tensor);
   void embed(onnx::SparseTensorProto& tensor);
 
@@ -55,7 +58,7 @@ class ValueReader {
 
 /// Writes tensors and attributes.
 struct ValueWriter {
-  /// Where large data goes. If null, it goes into the message.
+  /// Where large data goes. It may be null only for tensors that have no payload.
   Stubs* stubs = nullptr;
   /// The location to state for external data. By default, the one it was read from.
   std::function<std::string(const ExternalData&)> locate{};

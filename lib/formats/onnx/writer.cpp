@@ -368,10 +368,10 @@ void write_model(const Graph& graph, const ValueWriter& values, onnx::ModelProto
                 "save it in its own format, or as .dagcut");
   }
   if (!graph.captures().empty()) throw Error("a body that captures values is not a model");
-  const bool was_read = unpack(Payload::model, graph.payload(), model);
+  const bool was_read = values.stubs->unpack_model(graph, model);
   const bool is_part = was_read && !model.has_graph();
   ModelWriter(values, model).write(graph, was_read);
-  if (is_part) Functions(model).drop_uncalled();
+  if (is_part) Functions(model, *values.stubs).drop_uncalled();
 }
 
 }  // namespace dagcut::onnx_io
