@@ -60,10 +60,28 @@ void require_room(std::size_t items) {
   }
 }
 
+/// An Array's own `insert` copies one byte at a time, as its allocator is not the standard one.
+void append(Array<char>& bytes, std::string_view text) {
+  const std::size_t used = bytes.size();
+  if (used + text.size() > bytes.capacity()) {
+    Array<char> larger;
+    larger.reserve(std::max(2 * (used + text.size()), 64UZ));
+    append(larger, {bytes.data(), used});
+    append(larger, text);
+    bytes.swap(larger);
+    return;
+  }
+  bytes.resize(used + text.size());
+  text.copy(bytes.data() + used, text.size());
+}
+
 template <Id I>
 void add_text(Lists<I, char>& pool, std::string_view text) {
-  require_room(pool.items.size() + text.size());
-  pool.add(text);
+  if (!text.empty()) {
+    require_room(pool.items.size() + text.size());
+    append(pool.items, text);
+  }
+  pool.close();
 }
 
 }  // namespace
