@@ -54,13 +54,20 @@ class Joiner {
     for (const SetId other : neighbours_) try_join(sets_.root(own), sets_.root(other));
   }
 
-  /// In a graph with little locality each edge misses the cache twice, one miss after the other.
+  /// In a graph with little locality each edge leads to several cache misses, one after the other.
   void prefetch_beyond(NodeId node) const noexcept {
-    constexpr std::uint32_t ahead = 16;
+    constexpr std::uint32_t ahead = 8;
+    constexpr std::uint32_t far = 4096;
     const std::uint32_t end = consumers_.starts[index_of(node) + 1];
-    for (auto edge = std::max(consumers_.starts[index_of(node)], 2 * ahead); edge < end; ++edge) {
-      __builtin_prefetch(&set_of_[consumers_.items[edge - 2 * ahead]]);
-      sets_.prefetch(set_of_[consumers_.items[edge - ahead]]);
+    for (auto edge = std::max(consumers_.starts[index_of(node)], 4 * ahead); edge < end; ++edge) {
+      const auto if_far = [&](std::uint32_t steps, const auto& fetch) {
+        const NodeId consumer = consumers_.items[edge - steps * ahead];
+        if (index_of(consumer) > index_of(node) + far) fetch(set_of_[consumer]);
+      };
+      if_far(4, [](const SetId& set) { __builtin_prefetch(&set); });
+      if_far(3, [&](SetId set) { sets_.prefetch(set); });
+      if_far(2, [&](SetId set) { sets_.prefetch_edges(set); });
+      if_far(1, [&](SetId set) { sets_.prefetch_neighbours(set); });
     }
   }
 

@@ -42,6 +42,24 @@ void SetGraph::merge(SetId a, SetId b) noexcept {
   }
 }
 
+void SetGraph::prefetch_edges(SetId set) const noexcept {
+  prefetch(parents_[set]);
+  if (parents_[set] != set) return;
+  for (const EdgeList list : sets_[set].edges) prefetch(list.newest);
+}
+
+void SetGraph::prefetch_neighbours(SetId set) const noexcept {
+  for (const Direction direction : {forward, backward}) {
+    const EdgeId edge = sets_[parents_[set]].edges[direction].newest;
+    if (edge == none<EdgeId> || parents_[set] != set) {
+      prefetch(edge);
+    } else {
+      prefetch(edges_[edge].end[direction]);
+      prefetch(edges_[edge].next[direction]);
+    }
+  }
+}
+
 void SetGraph::start(Side& side, SetId set) {
   side.mark = sets_[set].reached_by = ++marks_;
   side.reached.clear();
@@ -58,6 +76,8 @@ inline SetGraph::Progress SetGraph::step(Side& side, const Side& other) {
   }
   const Edge& edge = edges_[side.edge];
   side.edge = edge.next[direction];
+  prefetch(side.edge);
+  prefetch(edge.end[direction]);
   const SetId next = root(edge.end[direction]);
   const SetId goal = other.reached.front();
   Set& set = sets_[next];
@@ -72,6 +92,7 @@ inline SetGraph::Progress SetGraph::step(Side& side, const Side& other) {
   }
   set.reached_by = side.mark;
   side.reached.push_back(next);
+  prefetch(set.edges[direction].newest);
   return Progress::searching;
 }
 

@@ -37,10 +37,13 @@ class SetGraph {
     while (parents_[set] != set) set = parents_[set] = parents_[parents_[set]];
     return set;
   }
+  // Hints for a search that may soon reach a set. Each reads what the one before it fetched.
   void prefetch(SetId set) const noexcept {
     __builtin_prefetch(parents_.data() + index_of(set));
     __builtin_prefetch(sets_.data() + index_of(set));
   }
+  void prefetch_edges(SetId set) const noexcept;
+  void prefetch_neighbours(SetId set) const noexcept;
   [[nodiscard]] std::size_t size() const noexcept { return sets_.size(); }
   [[nodiscard]] Colour colour(SetId set) const noexcept { return sets_[set].colour; }
   [[nodiscard]] std::uint32_t rank(SetId set) const noexcept { return sets_[set].rank; }
@@ -103,6 +106,9 @@ class SetGraph {
 
   [[nodiscard]] Pair& recent_slot(Pair edge) noexcept;
   [[nodiscard]] bool remembers(Pair edge) noexcept { return recent_slot(edge) == edge; }
+  void prefetch(EdgeId edge) const noexcept {
+    if (edge != none<EdgeId>) __builtin_prefetch(&edges_[edge]);
+  }
   void start(Side& side, SetId set);
   [[nodiscard]] Progress step(Side& side, const Side& other);
   void merge(SetId a, SetId b) noexcept;
