@@ -284,12 +284,12 @@ Partition partition(const Graph& graph, std::span<const Backend> backends,
   };
   const bool refine = options.options.get_or(refine_option, false);
   // What one property leaves is what the next one gets, so a gain for one may be another's loss.
-  std::optional<Summary> plain;
-  if (refine && std::ranges::count_if(turns, &Turn::creates) > 1) plain = run(false).summary;
+  std::optional<Partition> plain;
+  if (refine && std::ranges::count_if(turns, &Turn::creates) > 1) plain = run(false);
   Partition result = run(refine);
-  if (plain && (result.summary.subgraphs != plain->subgraphs ||
-                result.summary.boundary_bytes > plain->boundary_bytes)) {
-    result = run(false);
+  if (plain && (result.summary.subgraphs != plain->summary.subgraphs ||
+                result.summary.boundary_bytes > plain->summary.boundary_bytes)) {
+    result = *std::move(plain);
   }
   if (options.explain) result.source = graph;
   if (effective.require_all) require_all_offloaded(result);

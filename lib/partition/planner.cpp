@@ -63,12 +63,13 @@ bool set_units_apart(const Selection& selection, Offer& offer) {
   return true;
 }
 
-/// Whether the count under `fewest` is simply the lower bound.
-bool reaches_lower_bound(const Planner::Settings& settings) {
+/// Whether only the count is wanted, and grouping alone decides it. Under `fewest` it is then the
+/// lower bound, and no grouping needs the sizes of values.
+bool needs_plain_count(const Planner::Settings& settings) {
   const Limits& limits = settings.limits;
-  return settings.grouping == Grouping::fewest && settings.costs == nullptr &&
-         limits.min_nodes <= 1 && !limits.max_nodes && !limits.max_weight_bytes &&
-         !limits.max_subgraphs && !limits.equal_devices;
+  return settings.count_only && settings.costs == nullptr && limits.min_nodes <= 1 &&
+         !limits.max_nodes && !limits.max_weight_bytes && !limits.max_subgraphs &&
+         !limits.equal_devices;
 }
 
 void evict(Draft& draft, std::span<const NodeId> members, const Evict& eviction) {
@@ -198,14 +199,14 @@ void Planner::draft(ScopeId scope) {
   Offer offer = std::move(work.selection.offer);
   if (limits.equal_devices) separate_devices(nodes, offer);
   if (limits.boundary_type) enclose_forbidden_types(nodes, limits.boundary_type, offer);
-  if (settings_.count_only && reaches_lower_bound(settings_)) {
+  if (needs_plain_count(settings_) && settings_.grouping == Grouping::fewest) {
     work.draft.emplace(nodes.mirror(), work.costs, std::move(offer), limits, Draft::CountOnly{});
     return;
   }
   // Where nodes are judged alone, a candidate is a connected region.
   const bool by_region = settings_.grouping == Grouping::each &&
                          (work.selection.judged_alone || set_units_apart(work.selection, offer));
-  work.costs = value_costs(nodes.graph());
+  if (!needs_plain_count(settings_)) work.costs = value_costs(nodes.graph());
   work.draft.emplace(nodes.mirror(), work.costs, std::move(offer),
                      by_region ? Grouping::connected : settings_.grouping, limits,
                      settings_.explain ? &traces_[scope] : nullptr);
