@@ -50,4 +50,7 @@ native_sources = files(
   'native/views.cpp',
 )
 
+python.install_sources('_dagcut_command.py')
+launcher = import('fs').copyfile('_dagcut_command.py')
+
 subdir('dagcut')

@@ -19,7 +19,6 @@ from dagcut.backend import (
     register_backend,
     unregister_backend,
 )
-from dagcut.edges import Apart, EdgePlan, plan_edges
 from dagcut.errors import (
     BackendError,
     CycleError,
@@ -82,10 +81,17 @@ __all__ = [
     "unregister_backend",
 ]
 
-if not TYPE_CHECKING:
+if TYPE_CHECKING:
+    from dagcut.edges import Apart, EdgePlan, plan_edges
+else:
 
     def __getattr__(name: str) -> object:
-        """Imports `dagcut.ort` and `dagcut.torch`, which need large packages, on first use."""
-        if name not in ("ort", "torch"):
-            raise AttributeError(f"module 'dagcut' has no attribute {name!r}")
-        return import_module(f"dagcut.{name}")
+        """Imports what needs NumPy, ONNX Runtime or PyTorch only when it is first used."""
+        if name in {"edges", "ort", "torch"}:
+            return import_module(f"dagcut.{name}")
+        if name in {"Apart", "EdgePlan", "plan_edges"}:
+            return getattr(import_module("dagcut.edges"), name)
+        raise AttributeError(f"module 'dagcut' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

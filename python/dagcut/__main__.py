@@ -1,17 +1,6 @@
-"""Runs the dagcut command, which the package carries as a native program."""
+"""Runs the dagcut command."""
 
-import os
-import signal
-import sys
-from pathlib import Path
-
-
-def main() -> None:
-    # Python ignores these two, and the program would inherit that.
-    for number in (signal.SIGPIPE, signal.SIGXFSZ):
-        signal.signal(number, signal.SIG_DFL)
-    os.execv(Path(__file__).with_name("dagcut"), ["dagcut", *sys.argv[1:]])
-
+from _dagcut_command import main
 
 if __name__ == "__main__":
     main()

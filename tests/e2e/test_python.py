@@ -257,6 +257,17 @@ def test_the_package_carries_the_command():
     assert dc.__version__ in printed
 
 
+def test_numpy_is_imported_only_when_needed():
+    script = """
+import sys, _dagcut_command
+assert "dagcut" not in sys.modules
+import dagcut
+assert "numpy" not in sys.modules
+assert len(dagcut.plan_edges([(0, 1)], [1, 1])) == 1
+"""
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
 def test_the_stubs_list_what_the_native_module_has():
     def declared(body):
         named = (getattr(item, "target", item) for item in body)
