@@ -17,6 +17,8 @@
 #include "dagcut/job/options.hpp"
 #include "dagcut/support/text.hpp"
 
+#include "progress_line.hpp"
+
 namespace dagcut::tool {
 namespace {
 
@@ -142,7 +144,9 @@ Choice choice_of(const Arguments& arguments) {
   choice.read.preparation = preparation_of(arguments);
   choice.read.format = arguments.format.value_or("");
   choice.read.types_file = arguments.types;
-  choice.read.warn = [](std::string_view text) { fmt::print(stderr, "warning: {}\n", text); };
+  choice.read.warn = [](std::string_view text) {
+    print_clear_of_progress(stderr, fmt::format("warning: {}\n", text));
+  };
   choice.pass.grouping = arguments.grouping.and_then(grouping_named);
   choice.pass.limits = limits_of(arguments);
   choice.pass.require_all = arguments.require_all;

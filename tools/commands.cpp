@@ -15,6 +15,8 @@
 #include "dagcut/support/files.hpp"
 #include "dagcut/support/text.hpp"
 
+#include "progress_line.hpp"
+
 namespace dagcut::tool {
 namespace {
 
@@ -146,7 +148,7 @@ std::string run_check_backend(const Arguments& arguments) {
   const BackendCheck check =
       check_backend([&] { return load_backend(arguments.backend); }, check_options_of(arguments));
   if (check.passed()) return to_text(check);
-  fmt::print("{}", to_text(check));
+  print_clear_of_progress(stdout, to_text(check));
   if (!check.faults.empty()) {
     throw Error(fmt::format("backend {} has {}", in_quotes(check.backend),
                             counted(check.faults.size(), "fault")));

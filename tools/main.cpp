@@ -15,6 +15,7 @@
 #include "dagcut/support/text.hpp"
 
 #include "commands.hpp"
+#include "progress_line.hpp"
 
 namespace dagcut::tool {
 namespace {
@@ -195,6 +196,7 @@ class CommandLine {
       throw misuse(printable(error.what()));
     }
     if (app_.get_subcommands().empty()) throw misuse("a subcommand is required");
+    const ProgressLine progress(arguments_);
     return actions_.at(app_.get_subcommands().front()->get_name())(arguments_);
   }
 

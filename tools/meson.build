@@ -4,21 +4,14 @@ if not cli11.found()
   subdir_done()
 endif
 
-# Parsing a command line needs no speed, and CLI11 compiles in half the time without.
-parser = static_library(
-  'dagcut-main',
-  'main.cpp',
-  cpp_args: '-DDAGCUT_VERSION="@0@"'.format(meson.project_version()),
-  dependencies: cli11,
-  include_directories: public_headers,
-  override_options: {'optimization': '0'},
-)
 dagcut_command = executable(
   'dagcut',
   'arguments.cpp',
   'commands.cpp',
-  link_whole: parser,
-  dependencies: dagcut_dep,
+  'main.cpp',
+  'progress_line.cpp',
+  cpp_args: '-DDAGCUT_VERSION="@0@"'.format(meson.project_version()),
+  dependencies: [cli11, dagcut_dep],
   build_rpath: finds_plugins['build_rpath'],
   install_rpath: '$ORIGIN' / import('fs').relative_to(
     get_option('prefix') / get_option('libdir'),

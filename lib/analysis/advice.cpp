@@ -12,6 +12,7 @@
 #include "dagcut/analysis/explanation.hpp"
 #include "dagcut/selectors/repertoire.hpp"
 #include "dagcut/support/limits.hpp"
+#include "dagcut/support/progress.hpp"
 #include "dagcut/support/text.hpp"
 
 #include "analysis/paths.hpp"
@@ -209,8 +210,11 @@ class Advisor {
   }
 
   void advise_on_operators() {
-    for (const std::string& op : std::views::keys(explanation_.summary().host_operators)) {
+    const auto& operators = explanation_.summary().host_operators;
+    Activity activity("Trying operators", operators.size());
+    for (const std::string& op : std::views::keys(operators)) {
       if (const auto& piece = accept({op})) advice_.operators.push_back(*piece);
+      activity.step();
     }
     // An inlined function is not on the host, so it is worth a word only if listing it helps.
     if (now_ < 2) return;
@@ -262,6 +266,7 @@ class Advisor {
     const std::size_t budget =
         tried_.size() + std::clamp(limits::combination_nodes / explanation_.nodes.size(),
                                    limits::combination_trials / 16, limits::combination_trials);
+    const Activity activity("Trying combinations");
     std::set<Operators> seen;
     for (const Operators& operators : promising_combinations()) {
       if (tried_.size() >= budget) break;
@@ -288,6 +293,7 @@ class Advisor {
         entry.is_heeded |= dynamic_cast<const RepertoireProperty*>(creators_[pass]) != nullptr;
       }
     }
+    Activity activity("Relaxing constraints", failing.size());
     PassOptions relaxed = options_;
     for (const auto& [name, entry] : failing) {
       relaxed.options.set(relax_option, name);
@@ -298,6 +304,7 @@ class Advisor {
       if (count && (entry.is_heeded || *count != now_)) {
         advice_.relaxations.emplace_back(name, entry.nodes, *count);
       }
+      activity.step();
     }
   }
 

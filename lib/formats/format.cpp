@@ -8,6 +8,7 @@
 
 #include "dagcut/support/error.hpp"
 #include "dagcut/support/files.hpp"
+#include "dagcut/support/progress.hpp"
 #include "dagcut/support/text.hpp"
 
 #include "formats/json_format.hpp"
@@ -92,6 +93,7 @@ const Format* find_format(std::string_view name) {
 }
 
 Graph read_graph(const std::filesystem::path& path, const ReadOptions& options) try {
+  const Activity activity("Reading the model");
   const InputFile file(path);
   return read_contents(path, file.contents(), options);
 } catch (const Error& error) {
@@ -100,6 +102,7 @@ Graph read_graph(const std::filesystem::path& path, const ReadOptions& options) 
 
 void write_graph(const Graph& graph, const std::filesystem::path& path, Outputs& outputs,
                  std::string_view format) try {
+  const Activity activity("Writing the model");
   format_for(path, graph, format).write(graph, path, outputs);
 } catch (const Error& error) {
   throw error.at(printable(path.string()));

@@ -11,6 +11,7 @@
 #include "dagcut/formats/format.hpp"
 #include "dagcut/formats/metadata.hpp"
 #include "dagcut/support/files.hpp"
+#include "dagcut/support/progress.hpp"
 #include "dagcut/support/text.hpp"
 
 #include "formats/parts.hpp"
@@ -81,15 +82,23 @@ class Splitter {
     write_names("inputs", arguments_among(graph_, graph_.inputs()), wires);
     write_names("outputs", graph_.outputs(), wires);
     manifest_.key("parts").begin_array();
-    for (const Part& part : parts_of(graph_)) write_part(graph_, part, wires, {});
-    manifest_.end_array().key("nested").begin_array();
+    const std::vector<Part> parts = parts_of(graph_);
     const Scopes scopes(graph_);
+    std::size_t total = parts.size();
+    for (const Scope& body : scopes | std::views::drop(1)) total += body.graph.data().fused.size();
+    Activity activity("Writing parts", total);
+    for (const Part& part : parts) {
+      write_part(graph_, part, wires, {});
+      activity.step();
+    }
+    manifest_.end_array().key("nested").begin_array();
     const auto declarations = declarations_of(scopes);
     for (const ScopeId id : scopes.keys() | std::views::drop(1)) {
       const Scope& scope = scopes[id];
       Wires inner(scope.graph);
       for (const FusedRegion& fused : scope.graph.data().fused) {
         write_part(scope.graph, fused_part(scope.graph, fused.node), inner, declarations[id]);
+        activity.step();
       }
     }
     manifest_.end_array().end_object();

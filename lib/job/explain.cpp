@@ -4,6 +4,7 @@
 
 #include "dagcut/analysis/report.hpp"
 #include "dagcut/support/files.hpp"
+#include "dagcut/support/progress.hpp"
 #include "dagcut/support/text.hpp"
 
 #include "analysis/skipped.hpp"
@@ -17,7 +18,10 @@ Explanation explain_model(const ModelSource& model, Choice choice, Detail detail
 
 Explanation explain_outcome(const ModelSource& model, const Choice& choice, const Outcome& outcome,
                             Detail detail) {
-  Explanation explanation = explain(outcome.partition);
+  Explanation explanation = [&] {
+    const Activity activity("Finding reasons");
+    return explain(outcome.partition);
+  }();
   note_skipped(explanation, choice.backends, choice.pass.options);
   if (detail == Detail::reasons) return explanation;
   const auto load = [&](std::span<const Backend> backends) {
@@ -47,6 +51,7 @@ Detail detail_for_report(const std::filesystem::path& path) {
 
 void write_report(const Explanation& explanation, std::string_view title,
                   const std::filesystem::path& path, Outputs& outputs) {
+  const Activity activity("Writing the report");
   const auto render = detail_for_report(path) == Detail::advice ? to_html : to_dot;
   outputs.create(path).write(render(explanation, title));
 }

@@ -6,6 +6,7 @@
 #include "dagcut/graph/scopes.hpp"
 #include "dagcut/selectors/quantised.hpp"
 #include "dagcut/support/files.hpp"
+#include "dagcut/support/progress.hpp"
 #include "dagcut/support/text.hpp"
 
 #include "job/warnings.hpp"
@@ -47,6 +48,7 @@ std::set<std::filesystem::path> weights_files_of(const Graph& graph) {
 
 /// A backend's fault keeps its type, and names the backend instead.
 Partition naming(const ModelSource& model, const std::function<Partition()>& run) {
+  const Activity activity("Partitioning");
   try {
     return run();
   } catch (const BackendError&) {

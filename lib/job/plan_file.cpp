@@ -7,6 +7,7 @@
 #include "dagcut/archive/object_graph.hpp"
 #include "dagcut/archive/values.hpp"
 #include "dagcut/support/files.hpp"
+#include "dagcut/support/progress.hpp"
 #include "dagcut/support/text.hpp"
 
 namespace dagcut {
@@ -96,6 +97,7 @@ Graph ValueTypes::laid_over(const Graph& graph) const {
 }
 
 PlanFile read_plan_file(const std::filesystem::path& path) try {
+  const Activity activity("Reading the plan");
   const JsonDocument document(InputFile(path).contents());
   const ObjectSchema schema = plan_schema<PlanFile>();
   require_versioned(document.root(), schema.kind, schema.version);
@@ -107,6 +109,7 @@ PlanFile read_plan_file(const std::filesystem::path& path) try {
 }
 
 void write_plan_file(const PlanFile& plan, const std::filesystem::path& path, Outputs& outputs) {
+  const Activity activity("Writing the plan");
   const std::string text = save_objects(std::make_shared<PlanFile>(plan), plan_schema<PlanFile>());
   outputs.create(path).write(text);
 }

@@ -3,5 +3,6 @@ core_sources += files(
   'files.cpp',
   'interruption.cpp',
   'pages.cpp',
+  'progress.cpp',
   'text.cpp',
 )

@@ -40,7 +40,6 @@ if cli11.found()
   package += executable(
     'dagcut',
     objects: dagcut_command.extract_all_objects(recursive: false),
-    link_whole: parser,
     dependencies: dagcut_dep,
     install: true,
     install_dir: python.get_install_dir() / 'dagcut',
@@ -76,4 +75,4 @@ endforeach
 subdir('ort')
 subdir('torch')
 
-alias_target('python-package', package)
+alias_target('python-package', package, launcher)

@@ -9,6 +9,7 @@
 #include <fmt/ranges.h>
 
 #include "dagcut/graph/print.hpp"
+#include "dagcut/support/progress.hpp"
 #include "dagcut/support/text.hpp"
 
 #include "analysis/check/generator.hpp"
@@ -45,12 +46,16 @@ class Checker {
     for (const auto& property : backend.properties) check_.work.push_back({property->name});
 
     const check::Generator generator(backend);
-    for (const Sketch& sketch : generator.hard_shapes(options_.seed)) {
+    const auto hard_shapes = generator.hard_shapes(options_.seed);
+    Activity activity("Checking graphs", hard_shapes.size() + options_.random_graphs);
+    for (const Sketch& sketch : hard_shapes) {
       examine(sketch);
       ++check_.hard_graphs;
+      activity.step();
     }
     while (check_.random_graphs < options_.random_graphs) {
       examine(generator.random_graph(options_.seed, check_.random_graphs++));
+      activity.step();
     }
 
     const std::set listed(std::from_range, backend.operators);
