@@ -1,36 +1,70 @@
-"""The whole `dagcut partition -o` beside Python's onnx, which only loads, infers and saves."""
+"""The whole `dagcut partition -o` on ONNX, beside peers that only read, infer and perhaps save."""
 
-import time
-from collections.abc import Callable
+from pathlib import Path
 
+import models
 import onnx
-from harness import BUILD, COMMAND, at_least, output_of, print_table, workload
+from harness import (
+    at_least,
+    at_most,
+    best_of,
+    best_time,
+    command_cost,
+    duration,
+    print_table,
+    scratch,
+    workload,
+)
+
+NODES = 300_000
+# Some graphs need more subgraphs than an ONNX model can hold.
+CHOICE = ["--except-ops", "Sigmoid,Mul,Softmax,MaxPool", "--max-subgraphs", "10000"]
 
 
-def best_time(work: Callable[[], object]) -> float:
-    def once() -> float:
-        start = time.perf_counter()
-        work()
-        return time.perf_counter() - start
-
-    return min(once() for _ in range(3))
+def dagcut_seconds(model: Path, tries: int) -> float:
+    with scratch() as folder:
+        return command_cost(tries, "partition", model, *CHOICE, "-o", folder / "out.onnx")[
+            "seconds"
+        ]
 
 
-def row(family: str) -> list[str]:
-    model = workload(family, 300_000, ".onnx")
-    result = BUILD / "partitioned.onnx"
-    # Some families need more subgraphs than an ONNX model can hold.
-    choice = ["--ops", "Relu,Add", "--max-subgraphs", "10000"]
-    ours = best_time(lambda: output_of(COMMAND, "partition", model, *choice, "-o", result))
-    theirs = best_time(
-        lambda: onnx.save(onnx.shape_inference.infer_shapes(onnx.load(model)), result)
-    )
-    return [family, f"{ours:.2f} s", f"{theirs:.2f} s", at_least(theirs / ours, 2)]
+def python_seconds(model: Path, tries: int) -> float:
+    with scratch() as folder:
+        return best_time(
+            tries,
+            lambda: onnx.save(
+                onnx.shape_inference.infer_shapes(onnx.load(model)), folder / "out.onnx"
+            ),
+        )
+
+
+def large_row(name: str, model: Path) -> list[str]:
+    ours, theirs = dagcut_seconds(model, 3), python_seconds(model, 2)
+    return [name, duration(ours), duration(theirs), at_least(theirs / ours, 2)]
+
+
+def small_row(model: Path, start_up: float) -> list[object]:
+    least = start_up + best_of(9, "libonnx", model)["seconds"]
+    ours = dagcut_seconds(model, 9)
+    nodes = len(onnx.load(model).graph.node)
+    name = model.stem.removeprefix("light_")
+    return [name, f"{nodes:,}", duration(ours), duration(least), at_most(ours / least, 2)]
 
 
 def main() -> None:
+    large = {
+        **{family: workload(family, NODES, ".onnx") for family in ("residual", "grid", "unet")},
+        "ResNet-50, repeated": models.repeated(models.RESNET, "resnet", NODES),
+        "MiniLM, repeated": models.repeated(models.minilm(), "minilm", NODES),
+    }
     print_table(
-        "Reading, partitioning and writing an ONNX model of 300k nodes",
-        ["Family", "dagcut", "Python's onnx", "Speed-up"],
-        [row(family) for family in ("experts", "residual", "grid")],
+        "At 300k nodes, beside Python's onnx",
+        ["Model", "dagcut", "Python's onnx", "Speed-up"],
+        [large_row(name, model) for name, model in large.items()],
+    )
+    start_up = command_cost(9, "--version")["seconds"]
+    print_table(
+        f"Small models, beside libonnx and `dagcut --version`, which takes {duration(start_up)}",
+        ["Model", "Nodes", "dagcut", "Start-up and libonnx", "Ratio"],
+        [small_row(model, start_up) for model in models.SMALL],
     )

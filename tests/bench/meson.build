@@ -1,6 +1,7 @@
 # Each name becomes build/tests/bench/<name>, from <name>.cpp. ./dev bench builds them.
 benchmark_programs = {
   'core': dagcut_core_dep,
+  'edge_list': [dagcut_core_dep, declare_dependency(link_with: c_library)],
   'explain': dagcut_dep,
   'floor': [],
   'plugin': dagcut_dep,
@@ -11,10 +12,14 @@ if toml.found()
 endif
 
 if has_archive and onnx.found() and protobuf.found()
-  benchmark_programs += {'formats': [dagcut_dep, onnx, protobuf]}
+  benchmark_programs += {
+    'formats': [dagcut_dep, onnx, protobuf],
+    'libonnx': [onnx, protobuf],
+    'pack': dagcut_dep,
+  }
 endif
 
-programs = []
+programs = [executable('measure', 'measure.c', c_args: '-D_DEFAULT_SOURCE', build_by_default: false)]
 foreach name, dependencies : benchmark_programs
   programs += executable(name, name + '.cpp', dependencies: dependencies, build_by_default: false)
 endforeach

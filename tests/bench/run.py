@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import time
 from pathlib import Path
 
 
@@ -13,7 +14,9 @@ def main() -> None:
     if unknown := set(names) - set(known):
         parser.error(f"there is no benchmark {min(unknown)}; the known ones are {', '.join(known)}")
     for name in names or known:
+        start = time.perf_counter()
         importlib.import_module(f"bench_{name}").main()
+        print(f"\n`{name}` took {time.perf_counter() - start:.0f} s", flush=True)
 
 
 if __name__ == "__main__":

@@ -47,14 +47,15 @@ class Run:
     runnable: float
 
 
-def run(implementation: Any, family: str, size: int) -> Run:
+def run(implementation: Any, family: str, size: int, fuses: bool = True) -> Run:
     module = graph_module(family, size)
     gc.collect()
     start = time.process_time()
     partitioner = implementation.CapabilityBasedPartitioner(module, Support(), True)
     partitions = partitioner.propose_partitions()
     proposed = time.process_time()
-    partitioner.fuse_partitions(partitions)
+    if fuses:
+        partitioner.fuse_partitions(partitions)
     fused = time.process_time()
     for child in module.children():
         if isinstance(child, _LazyGraphModule):

@@ -1,11 +1,11 @@
 """Synthetic graphs with the shapes that make partitioning hard.
 
-    workloads.py FAMILY NODES OUT.onnx|OUT-symbol.json|OUT.edges [--seed N]
+    workloads.py FAMILY NODES OUT [--seed N]
 
 Every graph has four operators on float32[4]: Relu and Add are the offloadable
 ones, Sigmoid and Mul stay on the host (relu, elemwise_add, sigmoid and
 elemwise_mul in MXNet's spelling). Writing ONNX needs the onnx package.
-An .edges file is what the C++ benchmarks read.
+The ending of OUT picks one of WRITERS. An .edges file is what the C++ benchmarks read.
 """
 
 import argparse
@@ -125,10 +125,43 @@ def scatter(n: int, rng: random.Random) -> Dag:
     return dag
 
 
+def unet(n: int, rng: random.Random) -> Dag:
+    """Encoders and decoders of random depth, whose skip connections nest."""
+    dag: Dag = []
+    while len(dag) < n:
+        skips = [emit(dag, rng.random() < 0.9, len(dag) - 1) for _ in range(rng.randint(2, 200))]
+        for skip in reversed(skips):
+            emit(dag, True, emit(dag, rng.random() < 0.9, len(dag) - 1), skip)
+    return dag
+
+
+def butterfly(n: int, rng: random.Random) -> Dag:
+    """Fourier transforms of 1,024 points in a row: wide, with a new stride at each stage."""
+    dag: Dag = []
+    width = 1024
+    for i in range(n):
+        above, stride = i - width, 1 << (i // width % 10)
+        emit(dag, rng.random() < 0.97, max(above, -1), max(above ^ stride, -1))
+    return dag
+
+
+def towers(n: int, rng: random.Random) -> Dag:
+    """Sixteen chains, listed in no order, that now and then read one another."""
+    dag: Dag = []
+    tops = [-1] * 16
+    for _ in range(n):
+        tower = rng.randrange(len(tops))
+        others = [rng.choice(tops)] if rng.random() < 0.1 else []
+        tops[tower] = emit(dag, rng.random() < 0.95, tops[tower], *others)
+    return dag
+
+
 MODEL_LIKE = (chain, residual, training, experts, grid, tangle)
 EXTREME = (fan, islands, ladder, scatter)
+# These came after the planner was written and tuned.
+LATER = (unet, butterfly, towers)
 FAMILIES: dict[str, Callable[[int, random.Random], Dag]] = {
-    f.__name__: f for f in (*MODEL_LIKE, *EXTREME)
+    f.__name__: f for f in (*MODEL_LIKE, *EXTREME, *LATER)
 }
 
 
@@ -137,21 +170,70 @@ def sinks(dag: Dag) -> list[int]:
     return [i for i in range(len(dag)) if i not in used]
 
 
-def write_mxnet(dag: Dag, path: str) -> None:
+def write_json(value: object, path: str) -> None:
+    Path(path).write_text(json.dumps(value), encoding="utf-8")
+
+
+def symbol(dag: Dag, fields: Callable[[str, int], dict[str, object]]) -> dict[str, object]:
+    """The layout that MXNet and TVM share. `fields` gets an operator and its number of inputs."""
     nodes: list[dict[str, object]] = [{"op": "null", "name": "x", "inputs": []}]
     nodes += [
-        {"op": MXNET_NAMES[op], "name": f"n{i}", "inputs": [[j + 1, 0, 0] for j in inputs]}
+        {**fields(op, len(inputs)), "name": f"n{i}", "inputs": [[j + 1, 0, 0] for j in inputs]}
         for i, (op, inputs) in enumerate(dag)
     ]
-    symbol = {
+    return {
         "nodes": nodes,
         "arg_nodes": [0],
         "node_row_ptr": list(range(len(nodes) + 1)),
         "heads": [[i + 1, 0, 0] for i in sinks(dag)],
-        "attrs": {"mxnet_version": ["int", 10901]},
     }
-    with Path(path).open("w", encoding="utf-8") as file:
-        json.dump(symbol, file)
+
+
+def write_mxnet(dag: Dag, path: str) -> None:
+    graph = symbol(dag, lambda op, _: {"op": MXNET_NAMES[op]})
+    write_json({**graph, "attrs": {"mxnet_version": ["int", 10901]}}, path)
+
+
+def write_tvm(dag: Dag, path: str) -> None:
+    def call(op: str, inputs: int) -> dict[str, object]:
+        counts = {"num_inputs": str(inputs), "num_outputs": "1", "flatten_data": "0"}
+        return {"op": "tvm_op", "attrs": {"func_name": op, **counts}}
+
+    values = len(dag) + 1
+    columns = {
+        "dltype": ["list_str", ["float32"] * values],
+        "shape": ["list_shape", [[4]] * values],
+        "storage_id": ["list_int", list(range(values))],
+    }
+    write_json({**symbol(dag, call), "attrs": columns}, path)
+
+
+def write_tvm_objects(dag: Dag, path: str) -> None:
+    """An object for each node, whose type is the operator and whose fields are the inputs."""
+    objects: list[dict[str, object]] = [{"type_key": ""}]
+    for op, inputs in dag:
+        objects.append(
+            {"type_key": op, "attrs": {f"a{k}": str(j + 1) for k, j in enumerate(inputs)}}
+        )
+    write_json({"root": len(dag), "nodes": objects, "b64ndarrays": [], "attrs": {}}, path)
+
+
+def write_pipeline(dag: Dag, path: str) -> None:
+    """A MindSpore pipeline is a tree, so this keeps the operators only: a Zip of Maps of 20."""
+    maps = [
+        {
+            "op_type": "Map",
+            "children": [{"op_type": "ImageFolderDataset", "children": []}],
+            "input_columns": ["image"],
+            "output_columns": [f"column{first}"],
+            "operations": [
+                {"tensor_op_name": op, "tensor_op_params": None}
+                for op, _ in dag[first : first + 20]
+            ],
+        }
+        for first in range(0, len(dag), 20)
+    ]
+    write_json({"op_type": "Zip", "children": maps}, path)
 
 
 def write_onnx(dag: Dag, path: str) -> None:
@@ -180,7 +262,15 @@ def write_edges(dag: Dag, path: str) -> None:
             print(int(op in OFFLOADED), len(inputs), *inputs, file=file)
 
 
-WRITERS = {".onnx": write_onnx, ".json": write_mxnet, ".edges": write_edges}
+# By ending, longest first.
+WRITERS = {
+    ".pipeline.json": write_pipeline,
+    ".objects.json": write_tvm_objects,
+    ".tvm.json": write_tvm,
+    ".edges": write_edges,
+    ".json": write_mxnet,
+    ".onnx": write_onnx,
+}
 
 
 def main() -> None:
@@ -193,7 +283,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     dag = FAMILIES[args.family](args.nodes, random.Random(args.seed))
-    WRITERS[Path(args.out).suffix](dag, args.out)
+    next(write for ending, write in WRITERS.items() if args.out.endswith(ending))(dag, args.out)
 
 
 if __name__ == "__main__":
