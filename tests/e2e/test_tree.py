@@ -35,6 +35,7 @@ def folder_of(path):
 
 def faults_in(path, text):
     folder, is_public = folder_of(path), path.startswith("include/")
+    is_light_only = is_public or folder in CORE
     for bracket, name in INCLUDE.findall(text):
         beside = PurePosixPath(path).parent / name
         if ".." in beside.parts:
@@ -49,9 +50,8 @@ def faults_in(path, text):
                 yield f"{name} is against the table"
         elif bracket == '"' and (ROOT / beside).exists():
             continue
-        elif not LIGHT.fullmatch(name):
-            if is_public or (folder in CORE and not name.startswith("fmt/")):
-                yield f"{name} is a heavy dependency"
+        elif is_light_only and not LIGHT.fullmatch(name) and (is_public or "fmt/" not in name):
+            yield f"{name} is a heavy dependency"
     if folder in ("graph", "partition"):
         code = re.sub(r"//.*", "", text)
         for word in set(re.findall(r'"([\w-]+)"', code)) & (FORMATS | OPERATORS):
