@@ -23,6 +23,10 @@ testing_dep = declare_dependency(
   dependencies: catch2,
 )
 
+stored_files = declare_dependency(
+  compile_args: '-DDAGCUT_STORED_FILES="@0@"'.format(meson.current_source_dir() / 'formats/stored'),
+)
+
 # Each folder adds {'name': [sources, dependencies]}, which becomes tests/test-<name>.
 suites = {}
 subdir('graph')

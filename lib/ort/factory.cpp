@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cstddef>
+#include <memory>
 #include <span>
 #include <string>
 #include <utility>
@@ -44,14 +45,16 @@ class Factory : public OrtEpFactory {
         std::ranges::find(all, OrtHardwareDeviceType_CPU, Ort::GetApi().HardwareDevice_Type);
     *offered_count = cpu != all.end() && room > 0 ? 1 : 0;
     if (*offered_count == 0) return nullptr;
-    return Ort::GetEpApi().CreateEpDevice(self, *cpu, nullptr, nullptr, offered);
+    return Ort::GetApi().GetEpApi()->CreateEpDevice(self, *cpu, nullptr, nullptr, offered);
   }
 
   static OrtStatus* create_provider(OrtEpFactory* self, const OrtHardwareDevice* const* /*devices*/,
                                     const OrtKeyValuePairs* const* /*metadata*/,
                                     std::size_t /*count*/, const OrtSessionOptions* options,
                                     const OrtLogger* logger, OrtEp** provider) noexcept {
-    return status_of([&] { *provider = new Provider(name_of(self), *options, *logger); });
+    return status_of([&] {
+      *provider = std::make_unique<Provider>(name_of(self), *options, *logger).release();
+    });
   }
 
   std::string name_;

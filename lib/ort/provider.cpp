@@ -14,6 +14,7 @@
 #include "dagcut/analysis/explanation.hpp"
 #include "dagcut/backends/built_in.hpp"
 #include "dagcut/job/load_backend.hpp"
+#include "dagcut/job/options.hpp"
 #include "dagcut/support/text.hpp"
 
 #include "analysis/effort.hpp"
@@ -50,6 +51,15 @@ void fuse(std::span<const OrtNode* const> nodes, bool holds_weights,
                                      .drop_constant_initializers = holds_weights};
   Ort::ThrowOnError(Ort::GetEpApi().EpGraphSupportInfo_AddNodesToFuse(&support, nodes.data(),
                                                                       nodes.size(), &options));
+}
+
+/// ONNX Runtime expands the other standard operators that have bodies, which fails once a body
+/// holds a fused node, and a custom operator may rely on the exact form of its own.
+bool may_enter(Ort::ConstGraph graph) {
+  const Ort::ConstNode owner = graph.GetParentNode();
+  return owner == nullptr ||
+         (owner.GetDomain().empty() &&
+          std::ranges::contains(std::array{"If", "Loop", "Scan"}, owner.GetOperatorType()));
 }
 
 /// The same each time that ONNX Runtime shows this graph, and different for each body.
@@ -135,6 +145,7 @@ Provider::Provider(std::string name, const OrtSessionOptions& options, const Ort
     session_.toolchain = {load_backend(session_.settings.backend), session_.settings.pass.options};
     auto& [backend, own, cache] = session_.toolchain;
     require_compiler(backend);
+    require_known_options({&backend, 1}, own);
     if (session_.settings.threads > 0 && !own.has("threads")) {
       own.set("threads", std::int64_t{session_.settings.threads});
     }
@@ -169,6 +180,7 @@ void Provider::journalled(const std::function<void()>& work) try {
 
 void Provider::claim(Ort::ConstGraph graph, OrtEpGraphSupportInfo& support) {
   claims_.clear();
+  if (!may_enter(graph)) return;
   std::vector<Claim> claims;
   try {
     claims = plan(graph);

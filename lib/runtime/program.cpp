@@ -117,7 +117,7 @@ class Lowering {
 
   [[nodiscard]] Program::Source source_of(ValueId value) const {
     if (!is_held(graph_, value)) return arguments_[value];
-    const Tensor tensor = elements_of(value);
+    Tensor tensor = elements_of(value);
     // A weight lies anywhere in its file. A copy is aligned for every element.
     const auto address = reinterpret_cast<std::uintptr_t>(tensor.bytes().data());
     if (address % alignof(std::max_align_t) == 0) return tensor;

@@ -20,7 +20,7 @@ BOOST_DESCRIBE_STRUCT(SavedProgram, (), (parameters, program))
 
 namespace {
 
-constexpr BinarySchema schema{.magic = "\211dagrun\n", .version = 1};
+constexpr BinarySchema schema{.magic = "\211DAGRUN\r\n\x1a\n", .version = 1};
 
 /// Whether `Program::run` stays inside its buffers.
 bool is_sound(const SavedProgram& saved, bool has_kernel) {

@@ -129,10 +129,11 @@ def test_the_bodies_of_control_flow_are_partitioned():
         [branch] b = If(c) <
             then_branch = t () => (float[2] r) { [then] r = Mul(n, w) },
             else_branch = e () => (float[2] r) { [else] r = Tanh(n) }>
-        [loop] l = Loop(rounds, , b) <body = l (int64 i, bool go, float[2] v) => (bool on, float[2] r) {
-            on = Identity(go)
-            [step] r = Add(v, n)
-        }>
+        [loop] l = Loop(rounds, , b) <
+            body = l (int64 i, bool go, float[2] v) => (bool on, float[2] r) {
+                on = Identity(go)
+                [step] r = Add(v, n)
+            }>
         [last] y = Add(l, n)
     }""")
     session = dagcut.ort.session(original, TOY)
@@ -140,6 +141,15 @@ def test_the_bodies_of_control_flow_are_partitioned():
     assert "control flow" in reasons(session)["branch"]
     for condition in (True, False):
         assert_right(session, original, x=numbers(2), c=np.array(condition), rounds=np.array(3))
+
+
+def test_a_body_is_partitioned_only_once_onnx_runtime_has_expanded_its_operator():
+    original = model("""g (seq(float[2]) x) => (seq(float[2]) y) {
+        y = SequenceMap(x) <body = b (float[2] one) => (float[2] r) { r = Neg(one) }>
+    }""")
+    session = dagcut.ort.session(original, TOY)
+    assert [node.op for node in dagcut.ort.placement(session).offloaded] == ["Neg"]
+    np.testing.assert_array_equal(session.run(None, {"x": [numbers(2)]}), [[-numbers(2)]])
 
 
 def test_functions_are_partitioned_once_they_are_inlined():
@@ -396,7 +406,7 @@ def test_a_compiled_model_is_refused_if_damaged_or_of_another_version(monkeypatc
     with pytest.raises(Exception, match=r"dagcut\.toy"):
         dagcut.ort.session(compiled, "c_codegen")
     damaged = bytearray(compiled)
-    damaged[compiled.index(b"dagrun") + 60] ^= 1
+    damaged[compiled.index(b"DAGRUN") + 60] ^= 1
     with pytest.raises(dagcut.Error, match="checksum"):
         dagcut.ort.session(bytes(damaged), TOY)
     monkeypatch.setenv("TOY_VERSION", "next")

@@ -59,6 +59,17 @@ def test_the_wheel_finds_its_plugins(with_wheel):
         assert "Not available" not in listing
 
 
+def test_the_wheel_runs_a_model_in_the_latest_onnx_runtime(with_wheel):
+    run(with_wheel / "pip", "install", "onnxruntime", cwd=with_wheel)
+    script = f"""if True:
+        import dagcut, numpy
+        image = numpy.ones((1, 3, 224, 224), "float32")
+        result = dagcut.ort.compare({str(RESNET)!r}, "onednn", {{"gpu_0/data_0": image}})
+        print(bool(result), result.placement.offloaded_share > 0.95, result.placement.failures)
+    """
+    assert run(with_wheel / "python", "-c", script, cwd=with_wheel) == "True True []\n"
+
+
 def test_the_wheel_needs_only_the_c_library_and_shares_no_cpp_symbol(with_wheel):
     (package,) = with_wheel.parent.glob("lib/*/site-packages/dagcut")
     binaries = [*package.glob("*.so"), package / "dagcut", *package.parent.glob("dagcut.libs/*")]

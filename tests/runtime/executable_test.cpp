@@ -1,5 +1,6 @@
 #include "dagcut/runtime/executable.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <functional>
 #include <mutex>
@@ -8,6 +9,8 @@
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
+
+#include "dagcut/support/files.hpp"
 
 #include "support/notation.hpp"
 
@@ -106,8 +109,10 @@ TEST_CASE("outputs that no kernel writes are copied", "[executable]") {
   CHECK(bench.recorder->graphs.at(0).node_count() == 1);
   CHECK(bench.recorder->graphs.at(0).outputs().size() == 1);
 
-  const Executable loaded = Executable::load(executable.save(), bench.toolchain.backend);
-  CHECK(results_of(loaded, {floats({4})}) == expected);
+  const InputFile stored(std::filesystem::path(DAGCUT_STORED_FILES) / "v1.executable");
+  for (const std::string& saved : {executable.save(), std::string(stored.contents())}) {
+    CHECK(results_of(Executable::load(saved, bench.toolchain.backend), {floats({4})}) == expected);
+  }
   CHECK(bench.recorder->graphs.size() == 1);
 }
 
