@@ -124,7 +124,10 @@ void require_operands(const onnx::OpSchema& schema, const Context& context) {
 void run_schema(const Inference::Question& question, Context& context) {
   const onnx::OpSchema& schema = *question.info.schema;
   require_operands(schema, context);
-  if (schema.has_type_and_shape_inference_function()) {
+  if (schema.Name() == "Reshape" && schema.SinceVersion() >= 5) {
+    // The older rules know not even the rank unless the shape is a constant.
+    schema_of("", "Reshape", std::max(schema.SinceVersion(), 14))->GetTypeAndShapeInferenceFunction()(context);
+  } else if (schema.has_type_and_shape_inference_function()) {
     schema.GetTypeAndShapeInferenceFunction()(context);
   } else if (schema.HasFunction()) {
     std::vector<TypeProto> inputs;
