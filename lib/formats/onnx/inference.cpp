@@ -126,7 +126,8 @@ void run_schema(const Inference::Question& question, Context& context) {
   require_operands(schema, context);
   if (schema.Name() == "Reshape" && schema.SinceVersion() >= 5) {
     // The older rules know not even the rank unless the shape is a constant.
-    schema_of("", "Reshape", std::max(schema.SinceVersion(), 14))->GetTypeAndShapeInferenceFunction()(context);
+    schema_of("", "Reshape", std::max(schema.SinceVersion(), 14))
+        ->GetTypeAndShapeInferenceFunction()(context);
   } else if (schema.has_type_and_shape_inference_function()) {
     schema.GetTypeAndShapeInferenceFunction()(context);
   } else if (schema.HasFunction()) {

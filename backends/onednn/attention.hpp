@@ -1,0 +1,18 @@
+#pragma once
+
+#include <optional>
+
+#include "builder.hpp"
+
+namespace dagcut::onednn {
+
+/// softmax(q k * scale + mask) v. Each has the axes batch, head, row and column, and is not empty;
+/// the mask broadcasts. The scores are float32 at any precision, as masks are often its lowest
+/// number.
+///
+/// It takes a few rows of one head at a time through two of oneDNN's primitives. The Graph API's
+/// fused attention copies each operand first, and took twice as long on MiniLM.
+[[nodiscard]] View attend(Builder& builder, const View& q, const View& k, const View& v,
+                          float scale, const std::optional<View>& mask);
+
+}  // namespace dagcut::onednn
