@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "dagcut/archive/object_graph.hpp"
+#include "dagcut/graph/extract.hpp"
 #include "dagcut/support/limits.hpp"
 
 namespace dagcut {
@@ -111,11 +112,14 @@ IdMap<NodeId, OutputRange> Stored<IdMap<NodeId, OutputRange>>::load(
   return results;
 }
 
-StoredGraph<std::reference_wrapper<const GraphData>> Stored<Graph>::save(
+bool Stored<FusedBody>::is_unshared(FusedBody body) {
+  return !body.graph->data().regions[body.fused->source]->nodes.empty();
+}
+
+StoredGraph<std::reference_wrapper<const GraphData>, FusedBody> Stored<Graph>::save(
     const Graph& graph, const ArchiveContext& /*context*/) {
-  std::vector<Graph> bodies;
-  for (const FusedRegion& fused : graph.data().fused)
-    bodies.push_back(graph.fused_body(fused.node));
+  std::vector<FusedBody> bodies;
+  for (const FusedRegion& fused : graph.data().fused) bodies.emplace_back(&graph, &fused);
   return {.columns = graph.data(), .fused_bodies = std::move(bodies)};
 }
 

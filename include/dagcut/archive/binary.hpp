@@ -53,6 +53,10 @@ class BinaryWriter {
     using namespace archive;
     if constexpr (Object<T>) {
       write_object(value);
+    } else if constexpr (requires { Stored<T>::is_unshared(value); }) {
+      // Its form is an object. One that nothing else can refer to need not be kept.
+      const auto object = Stored<T>::save(value, context_);
+      Stored<T>::is_unshared(value) ? write_unshared(object) : write_object(object);
     } else if constexpr (Converted<T>) {
       write(Stored<T>::save(value, context_));
     } else if constexpr (std::is_arithmetic_v<T> || Enum<T> || Id<T>) {
@@ -115,11 +119,21 @@ class BinaryWriter {
     const void* identity = Stored<T>::identity(handle);
     if (identity == nullptr) return write(std::uint32_t{archive::null_object});
     const std::size_t known = table_.size();
-    const std::uint32_t number = table_.number(handle, identity, [&] {
-      write(std::uint32_t{archive::new_object});
-      write(Stored<T>::save(handle, context_));
-    });
+    const std::uint32_t number = table_.number(handle, identity, [&] { write_contents(handle); });
     if (number < known) write(number + archive::first_reference);
+  }
+
+  template <class T>
+  void write_unshared(const T& handle) {
+    table_.begin();
+    write_contents(handle);
+    std::ignore = table_.refer_to(table_.end({}), typeid(std::any));
+  }
+
+  template <class T>
+  void write_contents(const T& handle) {
+    write(std::uint32_t{archive::new_object});
+    write(Stored<T>::save(handle, context_));
   }
 
   void write_packed(std::span<const std::byte> words);

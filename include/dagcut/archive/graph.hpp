@@ -67,22 +67,38 @@ struct Stored<IdMap<NodeId, OutputRange>> {
   static IdMap<NodeId, OutputRange> load(const Form& steps, const ArchiveContext& context);
 };
 
-template <class Columns>
+/// A fused node's body, which is made only as it is saved.
+struct FusedBody {
+  const Graph* graph;
+  const FusedRegion* fused;
+};
+
+template <>
+struct Stored<FusedBody> {
+  using Form = Graph;
+
+  static Form save(FusedBody body, const ArchiveContext& /*context*/) {
+    return body.graph->fused_body(body.fused->node);
+  }
+  static bool is_unshared(FusedBody body);
+};
+
+template <class Columns, class Body>
 struct StoredGraph {
   Columns columns;
   /// One for each fused node, in order.
-  std::vector<Graph> fused_bodies;
+  std::vector<Body> fused_bodies;
 
   BOOST_DESCRIBE_CLASS(StoredGraph, (), (columns, fused_bodies), (), ())
 };
 
 template <>
 struct Stored<Graph> {
-  using Form = StoredGraph<GraphData>;
+  using Form = StoredGraph<GraphData, Graph>;
 
   static const void* identity(const Graph& graph) { return &graph.data(); }
-  static StoredGraph<std::reference_wrapper<const GraphData>> save(const Graph& graph,
-                                                                   const ArchiveContext& context);
+  static StoredGraph<std::reference_wrapper<const GraphData>, FusedBody> save(
+      const Graph& graph, const ArchiveContext& context);
   /// Checks all that GraphBuilder would have ensured, in linear time. Its bodies must have come
   /// from here too.
   static Graph load(Form form, const ArchiveContext& context);
