@@ -61,10 +61,15 @@ class Extractor {
     std::ranges::sort(ports_, {}, &Port::serves);
   }
 
+  /// Ids ascend, so a node is no more places before the last copy than its id is below that one's.
+  /// The search thus grows with the length of an edge, and not with the region.
   [[nodiscard]] std::optional<NodeId> copy_of(NodeId node) const {
-    const auto found = std::ranges::lower_bound(region_.nodes, node);
-    if (found == region_.nodes.end() || *found != node) return std::nullopt;
-    return id_at<NodeId>(static_cast<std::size_t>(found - region_.nodes.begin()));
+    const auto copied = region_.nodes.first(builder_.graph().node_count());
+    if (copied.empty() || node > copied.back()) return std::nullopt;
+    const std::size_t reach = index_of(copied.back()) - index_of(node) + 1;
+    const auto found = std::ranges::lower_bound(copied.last(std::min(reach, copied.size())), node);
+    if (*found != node) return std::nullopt;
+    return id_at<NodeId>(static_cast<std::size_t>(found - copied.begin()));
   }
 
   [[nodiscard]] ValueId copy_of(ValueId value, Use use) const {

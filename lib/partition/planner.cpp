@@ -320,16 +320,17 @@ void Planner::complete_trace(ScopeId scope) {
     return;
   }
   if (draft) trace.offer = draft->offer();
-  for (const NodeId node : own.graph.nodes()) {
+  // The nodes come in the map's own order, so none needs a search.
+  for (auto next = trace.reasons.begin(); const NodeId node : own.graph.nodes()) {
     const Traits traits = own.graph.traits(node);
     if (traits.constant || traits.fused || traits.offloaded ||
         (draft && trace.offer.colours[node] != Colour::host)) {
-      trace.reasons.erase(node);
+      if (next != trace.reasons.end() && next->first == node) next = trace.reasons.erase(next);
     } else if (!draft) {
-      trace.reasons.insert_or_assign(node, Reason{ReasonKind::custom_body});
+      next = std::next(trace.reasons.insert_or_assign(next, node, Reason{ReasonKind::custom_body}));
     } else {
-      trace.reasons.try_emplace(
-          node, traits.projection ? ReasonKind::projection : ReasonKind::not_listed);
+      next = std::next(trace.reasons.try_emplace(
+          next, node, traits.projection ? ReasonKind::projection : ReasonKind::not_listed));
     }
   }
 }

@@ -11,6 +11,8 @@
 namespace dagcut {
 
 std::string printable(std::string_view text) {
+  if (std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; }))
+    return std::string(text);
   // The debug format knows Unicode. It also escapes quotes and backslashes, which are harmless.
   std::string result;
   while (!text.empty()) {

@@ -3,6 +3,8 @@
 #include <map>
 #include <utility>
 
+#include <boost/unordered/unordered_flat_map.hpp>
+
 #include "dagcut/analysis/report.hpp"
 #include "dagcut/support/text.hpp"
 
@@ -42,7 +44,8 @@ std::string_view as_text(std::span<const unsigned char> bytes) {
 class Texts {
  public:
   std::uint32_t number(std::string text) {
-    const auto [entry, is_new] = numbers_.try_emplace(std::move(text), numbers_.size());
+    const auto [entry, is_new] =
+        numbers_.try_emplace(std::move(text), static_cast<std::uint32_t>(all_.size()));
     if (is_new) all_.push_back(printable(entry->first));
     return entry->second;
   }
@@ -50,7 +53,7 @@ class Texts {
   [[nodiscard]] const std::vector<std::string>& all() const noexcept { return all_; }
 
  private:
-  std::unordered_map<std::string, std::uint32_t> numbers_;
+  boost::unordered_flat_map<std::string, std::uint32_t> numbers_;
   std::vector<std::string> all_;
 };
 
@@ -142,7 +145,8 @@ class ReportData {
 };
 
 /// In JSON a '<' can only be in a string, where its escape keeps HTML from seeing a tag.
-std::string for_script_element(std::string_view json) {
+std::string for_script_element(std::string json) {
+  if (!json.contains('<')) return json;
   return {std::from_range,
           json | std::views::split('<') | std::views::join_with(std::string_view("\\u003c"))};
 }
