@@ -13,7 +13,7 @@ def row(name: str, files: list[Path], *choice: str) -> list[str]:
     small, large = (command_cost(3, "partition", file, *choice) for file in files)
     summary = json.loads(output_of(COMMAND, "partition", files[-1], *choice, "--json"))
     return [
-        f"`{' '.join(choice)}`",
+        f"`{' '.join(Path(word).name for word in choice)}`",
         name,
         f"{summary['offloaded'] + summary['adjusted']:,}",
         duration(large["seconds"]),
@@ -34,6 +34,6 @@ def main() -> None:
             row("MiniLM, repeated", minilm, "--backend", "fusion"),
             row("MiniLM, repeated", minilm, "--except-ops", "Softmax", *shapes),
             row("ResNet-50, repeated", resnet, "--backend", "in_place"),
-            row("towers, quantised", quantised, "--backend", "int8_npu"),
+            row("towers, quantised", quantised, "--backend", str(models.INT8_NPU)),
         ],
     )

@@ -35,7 +35,6 @@ FORMATS = {
     "dagcut": (".dagcut", True),
     "dagcut-json": (".dagcut.json", True),
 }
-HOST_OPERATORS = "Sigmoid,Mul,sigmoid,elemwise_mul"
 
 
 def load_seconds(family: str, nodes: int, seed: int = 0) -> Figures:
@@ -68,11 +67,12 @@ def growth_row(name: str) -> list[str]:
     ending, holds_fused = FORMATS[name]
     models = [workload("towers", nodes, ending, seed=1) for nodes in (20_000, 200_000)]
     cells = [name]
+    host = "sigmoid,elemwise_mul" if name == "mxnet" else "Sigmoid,Mul"
     with scratch() as folder:
         cut = folder / f"cut{ending if holds_fused else '.dagcut'}"
         for command, *rest in (
             ["convert", folder / f"copy{ending}"],
-            ["partition", "--except-ops", HOST_OPERATORS, "-o", cut],
+            ["partition", "--except-ops", host, "-o", cut],
         ):
             small, large = (command_cost(3, command, model, *rest) for model in models)
             cells.append(duration(large["seconds"]))

@@ -16,10 +16,12 @@ from harness import (
     scratch,
     workload,
 )
+from models import INT8_NPU
 
 FAMILY, SEED = "unet", 1
-# The nodes, and the tries to take the best of.
-SIZES = {100_000: 5, 1_000_000: 2, 10_000_000: 1}
+# The nodes, and the tries to take the best of. A virtual machine may have to fetch the memory for
+# a first try from its host, which can take longer than the work.
+SIZES = {100_000: 5, 1_000_000: 3, 10_000_000: 2}
 # In order: `apply` and `inline` read what the runs before them wrote.
 COMMANDS = {
     "info": "info MODEL",
@@ -65,7 +67,7 @@ def growth(figures: list[float]) -> list[float]:
 def check_backend_row(backend: str) -> list[str]:
     small, large = (command_cost(2, "check-backend", backend, "--graphs", n) for n in (200, 2000))
     ratios = (at_most(large[key] / small[key], 12) for key in ("seconds", "bytes"))
-    return [backend, duration(large["seconds"]), *ratios]
+    return [Path(backend).name, duration(large["seconds"]), *ratios]
 
 
 def main() -> None:
@@ -86,5 +88,5 @@ def main() -> None:
     print_table(
         "check-backend, with its growth from 200 graphs",
         ["Backend", "2,000 graphs", "Time", "Memory"],
-        [check_backend_row(backend) for backend in ("fusion", "int8_npu")],
+        [check_backend_row(backend) for backend in ("fusion", str(INT8_NPU))],
     )

@@ -10,6 +10,7 @@ from onnx import TensorProto, helper
 
 LIGHT = Path(onnx.__file__).parent / "backend/test/data/light"
 RESNET = LIGHT / "light_resnet50.onnx"
+INT8_NPU = BUILD.parent / "backends/int8_npu/int8_npu.toml"
 CORPUS = BUILD.parents[1] / "shared/corpus/onnx"
 SMALL = [
     RESNET,
