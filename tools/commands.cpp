@@ -20,27 +20,25 @@
 namespace dagcut::tool {
 namespace {
 
-/// The model as it is, with its functions left whole.
-Graph read_model(const Arguments& arguments) {
-  return read_graph(arguments.model, choice_of(arguments).read);
+ModelSource source_of(const Arguments& arguments) {
+  ModelSource source = model_file(arguments.model);
+  for (const std::string& name : arguments.backends) {
+    if (names_a_file(name)) source.inputs.add(name);
+  }
+  return source;
+}
+
+/// With its functions left whole.
+Model model_as_it_is(const Arguments& arguments) {
+  return read_model(source_of(arguments), choice_of(arguments).read);
 }
 
 std::string shown(const auto& result, const Arguments& arguments) {
   return arguments.json ? to_json(result) : to_text(result);
 }
 
-/// A model may replace the one it was made from, but no other kind of file may.
-void keep_safe(const std::string& input, const Text& output, std::string_view flag) {
-  std::error_code missing;
-  if (output && std::filesystem::equivalent(input, *output, missing)) {
-    throw UsageError(fmt::format("{} would overwrite {}", flag, in_quotes(input)),
-                     "choose another name");
-  }
-}
-
 /// What the report needs. Its name is checked before any work is done.
 Detail detail_of_report(const Arguments& arguments) {
-  keep_safe(arguments.model, arguments.report, "--report");
   try {
     return arguments.report.transform(detail_for_report).value_or(Detail::reasons);
   } catch (const Error& error) {
@@ -66,9 +64,8 @@ std::string answer(const Explanation& explanation, const Arguments& arguments) {
 }  // namespace
 
 std::string run_partition(const Arguments& arguments) {
-  keep_safe(arguments.model, arguments.plan, "--plan");
   const Detail detail = detail_of_report(arguments);
-  const ModelSource model = model_file(arguments.model);
+  const ModelSource model = source_of(arguments);
   Choice choice = choice_of(arguments);
   choice.pass.explain = arguments.report.has_value();
   Outcome outcome = partition_model(model, choice);
@@ -84,9 +81,12 @@ std::string run_partition(const Arguments& arguments) {
 std::string run_explain(const Arguments& arguments) {
   const Detail for_report = detail_of_report(arguments);
   const bool has_question = arguments.node || !arguments.apart.empty();
-  const ModelSource model = model_file(arguments.model);
+  const ModelSource model = source_of(arguments);
+  Choice choice = choice_of(arguments);
+  prepare_to_explain(choice.backends, choice.pass);
+  const Outcome outcome = partition_model(model, choice);
   const Explanation explanation =
-      explain_model(model, choice_of(arguments), has_question ? for_report : Detail::advice);
+      explain_outcome(model, choice, outcome, has_question ? for_report : Detail::advice);
   std::string text;
   try {
     text = answer(explanation, arguments);
@@ -95,14 +95,14 @@ std::string run_explain(const Arguments& arguments) {
   }
   Outputs outputs;
   if (arguments.report) add_report(explanation, arguments, outputs);
-  outputs.commit();
+  outcome.inputs.commit(outputs);
   return text;
 }
 
 std::string run_apply(const Arguments& arguments) {
-  keep_safe(*arguments.plan, arguments.output, "-o");
-  ModelSource model = model_file(arguments.model);
+  ModelSource model = source_of(arguments);
   model.name = fmt::format("{} on {}", printable(*arguments.plan), model.name);
+  model.inputs.add(*arguments.plan);
   Outcome outcome = replay_plan(model, read_plan_file(*arguments.plan), choice_of(arguments));
   Outputs outputs;
   save(outcome, {.model = arguments.output, .split = arguments.split}, outputs);
@@ -110,24 +110,25 @@ std::string run_apply(const Arguments& arguments) {
 }
 
 std::string run_inline(const Arguments& arguments) {
-  write_graph(inline_fused(read_model(arguments)), *arguments.output);
+  const auto [graph, inputs] = model_as_it_is(arguments);
+  save_graph(inline_fused(graph), inputs, *arguments.output);
   return {};
 }
 
 std::string run_convert(const Arguments& arguments) {
-  Outputs outputs;
   if (is_metadata_file(arguments.model) && !arguments.format) {
+    Outputs outputs;
     write_metadata(read_metadata(arguments.model), *arguments.output, outputs);
+    outputs.commit();
   } else {
-    write_graph(read_model(arguments), *arguments.output, outputs,
-                arguments.output_format.value_or(""));
+    const auto [graph, inputs] = model_as_it_is(arguments);
+    save_graph(graph, inputs, *arguments.output, arguments.output_format.value_or(""));
   }
-  outputs.commit();
   return {};
 }
 
 std::string run_info(const Arguments& arguments) {
-  const Graph graph = read_model(arguments);
+  const Graph graph = model_as_it_is(arguments).graph;
   if (!arguments.column) return shown(info_of(graph), arguments);
   try {
     return shown(Column{*arguments.column, column_steps(graph, *arguments.column)}, arguments);

@@ -100,7 +100,10 @@ void copy(const fs::path& source, OutputFile& target) {
 
 void WeightsChecker::check(const ExternalData& place) {
   auto known = sizes_.find(place.location);
-  if (known == sizes_.end()) known = sizes_.emplace(place.location, checked_size(place)).first;
+  if (known == sizes_.end()) {
+    known = sizes_.emplace(place.location, checked_size(place)).first;
+    if (note_) note_(place.folder / place.location);
+  }
   const std::uint64_t size = known->second;
   if (place.offset > size || place.length.value_or(0) > size - place.offset) {
     throw fault(place.location, "is shorter than the model says");

@@ -5,6 +5,7 @@
 #include <map>
 #include <string>
 
+#include "dagcut/formats/format.hpp"
 #include "dagcut/graph/tensor.hpp"
 #include "dagcut/support/files.hpp"
 
@@ -13,10 +14,13 @@ namespace dagcut {
 /// Checks where a model says its weights are, without reading any.
 class WeightsChecker {
  public:
+  explicit WeightsChecker(const ReadOptions& options) : note_(options.note_weights_file) {}
+
   /// Throws Error unless `place` is within a file inside the model's folder.
   void check(const ExternalData& place);
 
  private:
+  decltype(ReadOptions::note_weights_file) note_;
   std::map<std::string, std::uint64_t> sizes_;
 };
 

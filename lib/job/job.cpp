@@ -1,9 +1,8 @@
 #include "dagcut/job/job.hpp"
 
-#include <set>
+#include <utility>
 
 #include "dagcut/formats/split.hpp"
-#include "dagcut/graph/scopes.hpp"
 #include "dagcut/selectors/quantised.hpp"
 #include "dagcut/support/files.hpp"
 #include "dagcut/support/progress.hpp"
@@ -35,15 +34,12 @@ Preparation preparation_for(const Choice& choice) {
   return preparation;
 }
 
-std::set<std::filesystem::path> weights_files_of(const Graph& graph) {
-  std::set<std::filesystem::path> files;
-  for (const Scope& scope : Scopes(graph)) {
-    for (const Tensor& tensor : scope.graph.data().tensors) {
-      if (const ExternalData* place = tensor.external())
-        files.insert(place->folder / place->location);
-    }
-  }
-  return files;
+Model read_for_backends(const ModelSource& model, const Choice& choice) {
+  ReadOptions options = with_type_rules(choice);
+  options.preparation = preparation_for(choice);
+  Model loaded = read_model(model, options);
+  if (options.warn) warn_of_unknown_names(loaded.graph, choice, options);
+  return loaded;
 }
 
 /// A backend's fault keeps its type, and names the backend instead.
@@ -70,17 +66,23 @@ Partition partition_as_chosen(const Graph& graph, const Choice& choice,
 }  // namespace
 
 ModelSource model_file(const std::filesystem::path& path) {
-  return {.name = printable(path.string()),
-          .read = [path](const ReadOptions& options) { return read_graph(path, options); },
-          .path = path};
+  ModelSource source{.name = printable(path.string()), .read = [path](const ReadOptions& options) {
+                       return read_graph(path, options);
+                     }};
+  source.inputs.set_model(path);
+  return source;
+}
+
+Model read_model(const ModelSource& source, ReadOptions options) {
+  Inputs inputs = source.inputs;
+  if (options.types_file) inputs.add(*options.types_file);
+  options.note_weights_file = [&](const std::filesystem::path& path) { inputs.add(path); };
+  Graph graph = source.read(options);
+  return {.graph = std::move(graph), .inputs = std::move(inputs)};
 }
 
 Graph load_model(const ModelSource& model, const Choice& choice) {
-  ReadOptions options = with_type_rules(choice);
-  options.preparation = preparation_for(choice);
-  Graph graph = model.read(options);
-  if (options.warn) warn_of_unknown_names(graph, choice, options);
-  return graph;
+  return read_for_backends(model, choice).graph;
 }
 
 Outcome partition_model(const ModelSource& model, const Choice& choice) {
@@ -88,7 +90,8 @@ Outcome partition_model(const ModelSource& model, const Choice& choice) {
   std::vector<std::string> functions;
   Choice noting = choice;
   noting.read.note_function = [&](std::string_view name) { functions.emplace_back(name); };
-  const Graph graph = load_model(model, noting);
+  const Model loaded = read_for_backends(model, noting);
+  const Graph& graph = loaded.graph;
   const auto load_time = Clock::now() - start;
   std::optional<Compilation> compilation;
   Outcome outcome{
@@ -97,8 +100,7 @@ Outcome partition_model(const ModelSource& model, const Choice& choice) {
       .options = choice.pass.options,
       .types = choice.read.types_file ? ValueTypes::of(graph) : ValueTypes{},
       .functions = std::move(functions),
-      .model_path = model.path,
-      .weights_files = weights_files_of(graph),
+      .inputs = loaded.inputs,
       .load_time = load_time,
       .compilation = std::move(compilation)};
   if (choice.read.warn) warn_of_unused(choice);
@@ -113,16 +115,15 @@ Outcome replay_plan(const ModelSource& model, const PlanFile& plan, const Choice
   const auto start = Clock::now();
   ReadOptions options = with_type_rules(choice);
   options.preparation = plan.preparation;
-  const Graph read = model.read(options);
-  const Graph graph = options.types_file ? read : plan.types.laid_over(read);
+  const Model loaded = read_model(model, options);
+  const Graph graph = options.types_file ? loaded.graph : plan.types.laid_over(loaded.graph);
   const auto load_time = Clock::now() - start;
   return {.partition = naming(
               model, [&] { return replay(graph, plan.stages, choice.backends, plan.options); }),
           .preparation = plan.preparation,
           .options = plan.options,
           .types = plan.types,
-          .model_path = model.path,
-          .weights_files = weights_files_of(graph),
+          .inputs = loaded.inputs,
           .load_time = load_time};
 }
 
@@ -134,14 +135,7 @@ void save(Outcome& outcome, const Destinations& destinations, Outputs& outputs) 
     write_plan_file({outcome.preparation, outcome.options, outcome.partition.stages, outcome.types},
                     *destinations.plan, outputs);
   }
-  for (const auto& file : outcome.weights_files) outputs.protect(file);
-  std::error_code missing;
-  if (outcome.model_path &&
-      !(destinations.model &&
-        std::filesystem::equivalent(*outcome.model_path, *destinations.model, missing))) {
-    outputs.protect(*outcome.model_path);
-  }
-  outputs.commit();
+  outcome.inputs.commit(outputs, destinations.model);
   outcome.save_time = Clock::now() - start;
 }
 

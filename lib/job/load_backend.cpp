@@ -21,6 +21,9 @@ bool is_backend_file(const std::filesystem::path& path) {
 
 }  // namespace
 
+// No backend's name has a dot or a slash.
+bool names_a_file(std::string_view name) { return name.find_first_of("./") != name.npos; }
+
 Backend load_backend(const std::string& name) {
   if (is_backend_file(name)) {
 #ifdef DAGCUT_HAS_TOML
@@ -30,9 +33,7 @@ Backend load_backend(const std::string& name) {
                 "build it with -Dtoml=enabled");
 #endif
   }
-  // No backend's name has a dot or a slash.
-  if (name.find_first_of("./") != std::string::npos) return load_plugin(name);
-  return make_backend(name);
+  return names_a_file(name) ? load_plugin(name) : make_backend(name);
 }
 
 std::vector<BackendListing> list_backends() {

@@ -1,4 +1,4 @@
-sources += files('load_backend.cpp', 'options.cpp')
+sources += files('inputs.cpp', 'load_backend.cpp', 'options.cpp')
 
 if has_archive
   sources += files(

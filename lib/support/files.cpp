@@ -70,6 +70,8 @@ OutputFile::OutputFile(const fs::path& path, std::optional<fs::perms> permission
   if (replaces && !S_ISREG(older.st_mode)) {
     descriptor_ = ::open(path.c_str(), O_WRONLY | O_CLOEXEC);
   } else {
+    // Renaming asks only for the right to change the folder.
+    if (replaces && ::access(path.c_str(), W_OK) != 0) throw cannot_write(path, errno);
     path_ = resolve(path);
     std::random_device random;
     temporary_ = path_.parent_path() / fmt::format(".dagcut-{:08x}{:08x}.tmp", random(), random());
@@ -123,6 +125,10 @@ void Outputs::commit() {
                 "choose another name or folder");
   }
   close_all();
+  // Whenever the process ends, no model is there without its weights.
+  closed_.sort([&](const OutputFile& a, const OutputFile& b) {
+    return copies.contains(a.path_) && !copies.contains(b.path_);
+  });
   for (OutputFile& file : closed_) {
     if (!file.temporary_.empty() && ::rename(file.temporary_.c_str(), file.path_.c_str()) != 0) {
       throw cannot_write(file.path_, errno);

@@ -11,10 +11,15 @@ namespace {
 
 using namespace nb::literals;
 
-Explanation explain_job(const Job& job, bool advice) {
+struct JobExplanation : Explanation {
+  /// What its report must not replace.
+  Inputs inputs;
+};
+
+JobExplanation explain_job(const Job& job, bool advice) {
   const NativeWork work(advice && job.calls_python());
-  return explain_outcome(job.model, job.choice, job.outcome,
-                         advice ? Detail::advice : Detail::reasons);
+  const Detail detail = advice ? Detail::advice : Detail::reasons;
+  return {explain_outcome(job.model, job.choice, job.outcome, detail), job.outcome.inputs};
 }
 
 nb::tuple as_text_and_json(const Explanation& explanation, const auto&... subject) {
@@ -23,24 +28,24 @@ nb::tuple as_text_and_json(const Explanation& explanation, const auto&... subjec
 }
 
 template <auto render>
-nb::str rendered(const Explanation& explanation, nb::handle title) {
+nb::str rendered(const JobExplanation& explanation, nb::handle title) {
   return to_python(render(explanation, text_from(title)));
 }
 
-void save_report(const Explanation& explanation, nb::handle title, nb::handle path) {
+void save_report(const JobExplanation& explanation, nb::handle title, nb::handle path) {
   const std::string heading = text_from(title);
   const std::filesystem::path destination = path_from(path);
   const NativeWork work;
   Outputs outputs;
   write_report(explanation, heading, destination, outputs);
-  outputs.commit();
+  explanation.inputs.commit(outputs);
 }
 
 }  // namespace
 
 void bind_analysis(nb::module_& module) {
-  using Self = const Explanation&;
-  nb::class_<Explanation>(module, "Explanation")
+  using Self = const JobExplanation&;
+  nb::class_<JobExplanation>(module, "Explanation")
       .def("whole", [](Self self) { return as_text_and_json(self); })
       .def("node",
            [](Self self, nb::handle name) {

@@ -10,6 +10,7 @@
 #include "dagcut/formats/onnx.hpp"
 #include "dagcut/graph/scopes.hpp"
 #include "dagcut/job/explain.hpp"
+#include "dagcut/job/load_backend.hpp"
 #include "dagcut/job/options.hpp"
 #include "dagcut/job/overview.hpp"
 #include "dagcut/partition/apply.hpp"
@@ -34,18 +35,18 @@ ModelSource model_in_memory(const nb::bytes& serialized, const std::filesystem::
   return {.name = "the model", .read = read};
 }
 
-ModelSource model_of(const Graph& graph) {
-  const auto read = [graph](const ReadOptions& options) {
+ModelSource model_of(const GraphHandle& handle) {
+  const auto read = [graph = handle.window->graph()](const ReadOptions& options) {
     const Format* format = find_format(graph.format());
     return format != nullptr ? format->prepare(graph, options) : graph;
   };
-  return {.name = "the graph", .read = read};
+  return {.name = "the graph", .read = read, .inputs = handle.inputs};
 }
 
 ModelSource model_from(nb::handle request) {
   const nb::object model = request.attr("model");
   if (nb::isinstance<GraphHandle>(model)) {
-    return model_of(nb::cast<const GraphHandle&>(model).window->graph());
+    return model_of(nb::cast<const GraphHandle&>(model));
   }
   if (nb::isinstance<nb::bytes>(model)) {
     return model_in_memory(nb::bytes(model), path_from(request.attr("folder")));
@@ -98,7 +99,12 @@ Job job_from(nb::handle request) {
       .require_all = is_true(request.attr("require_all")),
       .explain = true};
   require_known_options(choice.backends, choice.pass.options);
-  return {.model = model_from(request), .choice = std::move(choice)};
+  ModelSource model = model_from(request);
+  for (const nb::handle backend : request.attr("backends")) {
+    if (!nb::isinstance<nb::str>(backend)) continue;
+    if (const std::string name = text_from(backend); names_a_file(name)) model.inputs.add(name);
+  }
+  return {.model = std::move(model), .choice = std::move(choice)};
 }
 
 Job run_partition(nb::handle request, bool only_to_explain) {
@@ -109,17 +115,23 @@ Job run_partition(nb::handle request, bool only_to_explain) {
   return job;
 }
 
+GraphHandle graph_of(const Outcome& outcome) {
+  return GraphHandle(outcome.partition.graph, outcome.inputs);
+}
+
 GraphHandle run_apply(nb::handle request, nb::handle plan) {
-  const Job job = job_from(request);
+  Job job = job_from(request);
   const std::filesystem::path plan_path = path_from(plan);
+  job.model.inputs.add(plan_path);
   const NativeWork work(job.calls_python());
-  return GraphHandle(replay_plan(job.model, read_plan_file(plan_path), job.choice).partition.graph);
+  return graph_of(replay_plan(job.model, read_plan_file(plan_path), job.choice));
 }
 
 GraphHandle run_load(nb::handle request) {
   const Job job = job_from(request);
   const NativeWork work;
-  return GraphHandle(job.model.read(job.choice.read));
+  const auto [graph, inputs] = read_model(job.model, job.choice.read);
+  return GraphHandle(graph, inputs);
 }
 
 void save_job(const Job& job, nb::handle model, nb::handle plan, nb::handle split) {
@@ -188,7 +200,7 @@ void bind_graph(nb::module_& module) {
       .def("inline",
            [](Self self) {
              const NativeWork work;
-             return GraphHandle(inline_fused(graph(self)));
+             return GraphHandle(inline_fused(graph(self)), self.inputs);
            })
       .def("to_onnx", to_onnx, nb::kw_only(), "load_external_data"_a = true)
       .def(
@@ -196,7 +208,7 @@ void bind_graph(nb::module_& module) {
           [](Self self, nb::handle path) {
             const std::filesystem::path destination = path_from(path);
             const NativeWork work;
-            write_graph(graph(self), destination);
+            save_graph(graph(self), self.inputs, destination);
           },
           "path"_a)
       .def("__str__", [](Self self) { return to_python(to_text(info_of(graph(self)))); })
@@ -220,7 +232,7 @@ std::filesystem::path path_from(nb::handle path) {
 void bind_jobs(nb::module_& module) {
   bind_graph(module);
   nb::class_<Job>(module, "Job")
-      .def_prop_ro("graph", [](const Job& job) { return GraphHandle(job.outcome.partition.graph); })
+      .def_prop_ro("graph", [](const Job& job) { return graph_of(job.outcome); })
       .def("subgraphs", subgraphs_of)
       .def("text", [](const Job& job) { return to_python(to_text(job.outcome)); })
       .def("json", [](const Job& job) { return to_python(to_json(job.outcome)); })

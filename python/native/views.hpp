@@ -4,6 +4,7 @@
 #include <memory>
 #include <utility>
 
+#include "dagcut/job/inputs.hpp"
 #include "dagcut/partition/view.hpp"
 
 #include "convert.hpp"
@@ -40,9 +41,12 @@ class Window {
 
 /// `dagcut.Graph`.
 struct GraphHandle {
-  explicit GraphHandle(Graph graph) : window(std::make_shared<Window>(std::move(graph))) {}
+  explicit GraphHandle(Graph graph, Inputs files = {})
+      : window(std::make_shared<Window>(std::move(graph))), inputs(std::move(files)) {}
 
   std::shared_ptr<Window> window;
+  /// The files that it came from.
+  Inputs inputs;
 };
 
 /// `dagcut.Node` and `dagcut.Value`.

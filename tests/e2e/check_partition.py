@@ -145,13 +145,20 @@ def checker_error(path: Path) -> str | None:
     return None
 
 
-def run(path: Path) -> list[Any]:
-    """Outputs for fixed inputs. Unknown dimensions are 1, and integers are 1."""
+def plain_session(model: Path | ModelProto) -> ort.InferenceSession:
+    """One that runs the nodes as they are."""
     options = ort.SessionOptions()
+    options.intra_op_num_threads = 1
     options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.log_severity_level = 4
     ort.set_seed(0)
-    session = ort.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    source = model.SerializeToString() if isinstance(model, ModelProto) else model
+    return ort.InferenceSession(source, options, providers=["CPUExecutionProvider"])
+
+
+def run(path: Path) -> list[Any]:
+    """Outputs for fixed inputs. Unknown dimensions are 1, and integers are 1."""
+    session = plain_session(path)
     declared = {
         v.name: v.type.tensor_type for v in onnx.load(path, load_external_data=False).graph.input
     }
@@ -166,11 +173,11 @@ def run(path: Path) -> list[Any]:
     return list(session.run(None, feeds))
 
 
-def same(a: Any, b: Any) -> bool:
+def same(a: Any, b: Any, rtol: float = 1e-4) -> bool:
     if isinstance(a, list):
-        return len(a) == len(b) and all(map(same, a, b))
+        return len(a) == len(b) and all(same(x, y, rtol) for x, y in zip(a, b, strict=True))
     if isinstance(a, np.ndarray) and a.dtype.kind == "f":
-        return a.shape == b.shape and np.allclose(a, b, rtol=1e-4, atol=1e-6, equal_nan=True)
+        return a.shape == b.shape and np.allclose(a, b, rtol=rtol, atol=1e-6, equal_nan=True)
     return bool(np.array_equal(a, b))
 
 

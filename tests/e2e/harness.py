@@ -10,6 +10,7 @@ import check_partition
 import onnx
 import onnx.parser
 import onnxruntime as ort
+import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
@@ -17,6 +18,8 @@ EXECUTABLE = Path(os.environ.get("DAGCUT", BUILD / "tools/dagcut")).resolve()
 TOY = BUILD / "tests/runtime/toy.so"
 CORPUS = ROOT.parent / "shared/corpus"
 LIGHT_MODELS = Path(onnx.__file__).parent / "backend/test/data/light"
+WHOLE = "DAGCUT_TEST_WHOLE" in os.environ  # Not just a share of the long tests.
+SANITIZED = "DAGCUT_TEST_SANITIZED" in os.environ
 
 
 def corpus_files(pattern):
@@ -24,11 +27,25 @@ def corpus_files(pattern):
     return sorted(CORPUS.glob(pattern))
 
 
+def memory_folder():
+    """For scratch files by the thousand, each of which is synced. None means the usual place."""
+    return "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
+
+
 def model(text, opset=18, ir_version=8, domains=()):
     """A model from ONNX's text syntax, less its header."""
     imports = "".join(f', "{domain}": 1' for domain in domains)
     header = f'<ir_version: {ir_version}, opset_import: ["": {opset}{imports}]>'
     return onnx.parser.parse_model(f"{header}\n{text}")
+
+
+def calling(*functions):
+    """A model that calls F0. Each argument gives the nodes of the next function, from x to y."""
+    header = '<domain: "local", opset_import: ["": 18, "local": 1]>'
+    text = "g (float[2] x) => (float[2] y) { y = local.F0(x) }"
+    for number, nodes in enumerate(functions):
+        text += f"{header} F{number} (x) => (y) {{ {nodes} }}"
+    return model(text, domains=["local"])
 
 
 def load(path):
@@ -75,9 +92,9 @@ class Command:
     def json(self, *arguments):
         return json.loads(self(*arguments, "--json").stdout)
 
-    def fails(self, *arguments, status=1):
+    def fails(self, *arguments, status=1, **options):
         """The message of a run that must fail, and print nothing else."""
-        result = self(*arguments, status=status)
+        result = self(*arguments, status=status, **options)
         assert not result.stdout
         assert "error: " in result.stderr
         return result.stderr
@@ -98,6 +115,8 @@ class Command:
 
     def peak_memory(self, *arguments):
         """The most bytes that were resident in a successful run."""
+        if SANITIZED:
+            pytest.skip("a sanitizer takes memory of its own")
         # A child inherits its parent's peak, so the parent must be smaller than this process.
         script = (
             "import resource, subprocess, sys;"

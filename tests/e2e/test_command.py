@@ -1,13 +1,11 @@
 """The command: its output, its flags, and what it does with bad input."""
 
 import random
-import resource
-import signal
 import subprocess
 import sys
 
 import pytest
-from harness import EXECUTABLE, ROOT, load, model, subgraphs
+from harness import EXECUTABLE, ROOT, calling, load, model, subgraphs
 from onnx import TensorProto, helper
 
 CHAIN = """g (float[batch, 4] x) => (float[batch, 4] d) <float[4] w = {1, 2, 3, 4}> {
@@ -105,13 +103,6 @@ def test_apply_repeats_a_run_with_its_preparation(dagcut, save, tmp_path):
     assert (tmp_path / "a.onnx").read_bytes() == (tmp_path / "b.onnx").read_bytes()
 
 
-def test_a_model_may_replace_itself_but_a_plan_may_not(dagcut, save):
-    path = save(CHAIN)
-    assert "would overwrite" in dagcut.fails("partition", path, *OPS, "--plan", path, status=2)
-    dagcut("partition", path, *OPS, "-o", path)
-    assert len(subgraphs(path)) == 2
-
-
 # Bad usage
 
 
@@ -164,24 +155,6 @@ def serialized(text, **options):
     return model(text, **options).SerializeToString()
 
 
-def calling(*functions):
-    header = '<domain: "local", opset_import: ["": 18, "local": 1]>'
-    text = "g (float[2] x) => (float[2] y) { y = local.F0(x) }"
-    for number, nodes in enumerate(functions):
-        text += f"{header} F{number} (x) => (y) {{ {nodes} }}"
-    return serialized(text, domains=["local"])
-
-
-def nested(depth):
-    proto = model("g (bool p) => (bool y) { y = Identity(p) }")
-    graph = proto.graph
-    for _ in range(depth):
-        graph.node[0].op_type = "If"
-        graph = graph.node[0].attribute.add(name="then_branch", type="GRAPH").g
-        graph.node.add(op_type="Identity", input=["p"], output=["y"])
-    return proto.SerializeToString()
-
-
 def with_weight(**fields):
     proto = model("g (float[2] x) => (float[2] y) { y = Add(x, w) }")
     proto.graph.initializer.add(name="w", data_type=TensorProto.FLOAT, **fields)
@@ -208,13 +181,10 @@ BAD_FILES = {
     "produced twice": (serialized(SIGNATURE + "{ y = Neg(x) y = Abs(x) }"), "produced twice"),
     "a short weight": (with_weight(dims=[2], raw_data=b"1234"), "holds 4 bytes"),
     "a negative size": (with_weight(dims=[-2]), "negative"),
-    "recursion": (calling("y = local.F1(x)", "y = local.F0(x)"), "calls itself"),
-    "endless expansion": (
-        calling(*(f"a = local.F{i}(x) y = local.F{i}(a)" for i in range(1, 50)), "y = Neg(x)"),
-        "expand to more than",
+    "recursion": (
+        calling("y = local.F1(x)", "y = local.F0(x)").SerializeToString(),
+        "calls itself",
     ),
-    "deep calls": (calling(*(f"y = local.F{i}(x)" for i in range(1, 99))), "more than 64 deep"),
-    "deep bodies": (nested(33), "more than 32 deep"),
 }
 
 
@@ -267,16 +237,3 @@ def test_too_many_functions_matter_only_when_writing(dagcut, save, tmp_path):
     assert list(tmp_path.iterdir()) == [path]
     dagcut("partition", path, *OPS, "-o", "out.onnx", "--max-subgraphs", 10_000)
     assert len(load(tmp_path / "out.onnx").functions) == 10_000
-
-
-def test_a_failed_write_leaves_the_older_output(dagcut, save, tmp_path):
-    def allow_only_small_files():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (50, 50))
-
-    path = save(CHAIN)
-    (tmp_path / "out.onnx").write_text("older")
-    result = dagcut("convert", path, "out.onnx", status=1, preexec_fn=allow_only_small_files)
-    assert "cannot write" in result.stderr
-    assert (tmp_path / "out.onnx").read_text() == "older"
-    assert len(list(tmp_path.iterdir())) == 2

@@ -4,8 +4,6 @@ import json
 import resource
 
 import dagcut as api
-import numpy as np
-import onnx
 import pytest
 from harness import model
 
@@ -178,24 +176,6 @@ def test_weights_inside_a_kept_function_count(dagcut, save, most, offloaded, sub
     summary = dagcut.json("partition", source, "--ops", "Scale,Twice", "--max-weight-bytes", most)
 
     assert (summary["offloaded"], summary["subgraphs"]) == (offloaded, subgraphs)
-
-
-def test_no_output_replaces_a_weights_file_or_the_model(dagcut, tmp_path):
-    source = model(GEMM)
-    source.graph.initializer[0].CopyFrom(onnx.numpy_helper.from_array(np.eye(2, dtype="f4"), "w"))
-    onnx.save(
-        source,
-        tmp_path / "ops_0.onnx",
-        save_as_external_data=True,
-        location="w.bin",
-        size_threshold=0,
-    )
-    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
-
-    for flags in (["--plan", "w.bin"], ["--split", "."]):
-        result = dagcut("partition", "ops_0.onnx", "--ops", "Relu", *flags, status=1)
-        assert "would overwrite the input" in result.stderr
-        assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
 def test_splitting_needs_few_open_files(dagcut, save, tmp_path):

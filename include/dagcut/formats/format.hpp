@@ -50,6 +50,8 @@ struct ReadOptions {
   /// Without this a graph may borrow its weights from the model's file, which must then not be
   /// overwritten in place while the graph lives.
   bool copy_weights = false;
+  /// Told of each weights file that the model refers to.
+  std::function<void(const std::filesystem::path&)> note_weights_file{};
 };
 
 /// One kind of model file. Its errors need not name the file: `read_graph` and `write_graph` do.

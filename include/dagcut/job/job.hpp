@@ -4,11 +4,11 @@
 #include <filesystem>
 #include <functional>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
 #include "dagcut/formats/format.hpp"
+#include "dagcut/job/inputs.hpp"
 #include "dagcut/job/plan_file.hpp"
 #include "dagcut/runtime/compile.hpp"
 
@@ -22,11 +22,20 @@ struct ModelSource {
   std::string name{};
   /// Its errors name the model.
   std::function<Graph(const ReadOptions&)> read{};
-  /// Its file, if it has one.
-  std::optional<std::filesystem::path> path{};
+  /// Its file, if it has one, and any others that the job reads apart from it, such as a plan.
+  Inputs inputs{};
 };
 
 [[nodiscard]] ModelSource model_file(const std::filesystem::path& path);
+
+struct Model {
+  Graph graph{};
+  /// Those of its source, with the weights files and the file of types.
+  Inputs inputs{};
+};
+
+/// Reads the model just as `options` say. Throws Error.
+[[nodiscard]] Model read_model(const ModelSource& source, ReadOptions options);
 
 /// What to offload, and how.
 struct Choice {
@@ -57,9 +66,7 @@ struct Outcome {
   std::vector<std::string> functions{};
   /// How many operators the first plan separates from some of their quantisation nodes.
   std::size_t split_quantised_units = 0;
-  /// The files that the model came from: no output may replace them, but the model its own.
-  std::optional<std::filesystem::path> model_path{};
-  std::set<std::filesystem::path> weights_files{};
+  Inputs inputs{};
   std::chrono::duration<double> load_time{};
   std::chrono::duration<double> save_time{};
   /// Only if it was asked for.

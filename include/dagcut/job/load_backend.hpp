@@ -1,11 +1,15 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "dagcut/partition/backend.hpp"
 
 namespace dagcut {
+
+/// Whether `load_backend` takes `name` for the path of a backend file or a plugin.
+[[nodiscard]] bool names_a_file(std::string_view name);
 
 /// The backend that a user means by `name`: the one in a file that ends in ".toml", the plugin at
 /// any other path with a '.' or a '/', or else one from the registry. Loading a plugin runs its

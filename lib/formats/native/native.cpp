@@ -26,9 +26,9 @@ constexpr BinarySchema binary_schema{.magic =
 ObjectSchema text_schema() { return {.kind = "graph", .version = version, .types = graph_types()}; }
 
 /// Weights files are found from the folder of the file being read, and must lie inside it.
-ArchiveContext reading(const fs::path& path) {
+ArchiveContext reading(const fs::path& path, const ReadOptions& options) {
   return {.locate = [folder = fs::absolute(path).parent_path(),
-                     checker = WeightsChecker()](ExternalData place) mutable {
+                     checker = WeightsChecker(options)](ExternalData place) mutable {
     place.folder = folder;
     checker.check(place);
     return place;
@@ -63,7 +63,7 @@ class BinaryFormat final : public Format {
   [[nodiscard]] Graph read(const fs::path& path, std::string_view /*contents*/,
                            const ReadOptions& options) const override {
     const InputFile file(path);
-    ArchiveContext context = reading(path);
+    ArchiveContext context = reading(path, options);
     context.file = &file;
     BinaryReader reader = open_sealed(binary_schema, file.contents(), context);
     const auto graph = reader.read<Graph>();
@@ -95,7 +95,8 @@ class TextFormat final : public JsonFormat {
 
   [[nodiscard]] Graph read_json(const fs::path& path, const JsonDocument& document,
                                 const ReadOptions& options) const override {
-    return prepared(load_objects<Graph>(document, text_schema(), reading(path)), *this, options);
+    const auto graph = load_objects<Graph>(document, text_schema(), reading(path, options));
+    return prepared(graph, *this, options);
   }
 
   void write(const Graph& graph, const fs::path& path, Outputs& outputs) const override {

@@ -438,7 +438,7 @@ Graph read_model(onnx::ModelProto& proto, const Stubs& stubs, const std::filesys
                  const ReadOptions& options) {
   const Preparation& wanted = options.preparation;
   SymbolSizes sizes = fix_input_shapes(proto, wanted);
-  Model model{.values = ValueReader(stubs, folder),
+  Model model{.values = ValueReader(stubs, folder, options),
               .functions = Functions(proto, stubs),
               .inference = Inference(options.type_rules),
               .lists_all_weights = proto.ir_version() < onnx::IR_VERSION_2019_1_22};

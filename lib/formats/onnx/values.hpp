@@ -29,8 +29,8 @@ namespace dagcut::onnx_io {
 /// Reads the tensors and attributes of one model. Throws Error for those that are malformed.
 class ValueReader {
  public:
-  ValueReader(const Stubs& stubs, std::filesystem::path folder)
-      : stubs_(&stubs), folder_(std::move(folder)) {}
+  ValueReader(const Stubs& stubs, std::filesystem::path folder, const ReadOptions& options)
+      : stubs_(&stubs), folder_(std::move(folder)), checker_(options) {}
 
   [[nodiscard]] Tensor read(const onnx::TensorProto& proto);
   [[nodiscard]] Tensor read(const onnx::SparseTensorProto& proto);
