@@ -349,7 +349,10 @@ ValueId GraphBuilder::add_copy(const Graph& from, ValueId value) {
 
 void GraphBuilder::list_as_in(const Graph& from, const IdMap<ValueId, ValueId>& copies) {
   for (const ValueId value : from.inputs()) data_->inputs.push_back(copies[value]);
-  for (const ValueId value : from.captures()) data_->captures.push_back(copies[value]);
+  for (const ValueId value : from.captures()) {
+    const bool was_copied = index_of(copies[value]) < view_.value_count();
+    if (was_copied) data_->captures.push_back(copies[value]);
+  }
 }
 
 Graph GraphBuilder::finish() && {

@@ -10,7 +10,7 @@ constexpr ValueId unmapped{index_of(omitted) - 1};
 
 }  // namespace
 
-Rewriter::Rewriter(const Graph& source, const std::function<bool(ValueId)>& drop_weight)
+Rewriter::Rewriter(const Graph& source, const std::function<bool(ValueId)>& drop)
     : source_(source),
       builder_(source),
       values_(source.value_count(), unmapped),
@@ -20,7 +20,7 @@ Rewriter::Rewriter(const Graph& source, const std::function<bool(ValueId)>& drop
   builder_.reserve(source.node_count(), source.value_count(), source.data().operands.items.size());
   for (const ValueId value : source.values()) {
     if (source.producer(value)) continue;
-    if (drop_weight && source.origin(value) == Origin::weight && drop_weight(value)) continue;
+    if (drop && source.origin(value) != Origin::input && drop(value)) continue;
     values_[value] = builder_.add_copy(source, value);
   }
   builder_.list_as_in(source, values_);

@@ -33,6 +33,7 @@ std::function<bool(ValueId)> orphaned_weights(const Graph& graph, const Layout& 
     }
   };
   raise(graph.inputs(), Need::needed);
+  raise(graph.captures(), Need::needed);
   raise(graph.outputs(), Need::needed);
   for (const Step step : layout.order) {
     if (const auto* node = std::get_if<NodeId>(&step)) raise(graph.operands(*node), Need::needed);

@@ -14,8 +14,8 @@ namespace dagcut {
 /// something in its place. Inputs, captures, outputs and order edges are carried over.
 class Rewriter {
  public:
-  /// Copies the values that no node produces, but for the weights that `drop_weight` names.
-  explicit Rewriter(const Graph& source, const std::function<bool(ValueId)>& drop_weight = {});
+  /// Copies the values that no node produces, but for the weights and captures that `drop` names.
+  explicit Rewriter(const Graph& source, const std::function<bool(ValueId)>& drop = {});
 
   [[nodiscard]] GraphBuilder& builder() noexcept { return builder_; }
 

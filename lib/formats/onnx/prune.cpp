@@ -1,13 +1,14 @@
 #include "formats/onnx/prune.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <ranges>
 
 #include "dagcut/graph/rewriter.hpp"
 
 namespace dagcut::onnx_io {
 
-Graph prune(const Graph& graph, std::span<const ValueId> abandoned) {
+Pruned prune(const Graph& graph, std::span<const ValueId> abandoned) {
   enum class Demand : std::uint8_t { never, lost, live };
   IdMap<ValueId, Demand> demands(graph.value_count());
   const auto raise = [&](std::span<const ValueId> values, Demand demand) {
@@ -27,11 +28,14 @@ Graph prune(const Graph& graph, std::span<const ValueId> abandoned) {
     raise(graph.operands(node), is_dropped(node) ? Demand::lost : Demand::live);
   }
 
-  Rewriter rewriter(graph, [&](ValueId weight) { return demands[weight] == Demand::lost; });
+  const auto is_lost = [&](ValueId value) { return demands[value] == Demand::lost; };
+  Rewriter rewriter(graph, is_lost);
   for (const NodeId node : graph.nodes()) {
     if (!is_dropped(node)) rewriter.copy(node);
   }
-  return std::move(rewriter).finish();
+  return {.graph = std::move(rewriter).finish(),
+          .is_still_captured = {std::from_range,
+                                graph.captures() | std::views::transform(std::not_fn(is_lost))}};
 }
 
 }  // namespace dagcut::onnx_io

@@ -173,7 +173,13 @@ class ScopeReader {
     builder_.set_name(name);
     builder_.set_payload(std::move(payload));
     result_.graph = std::move(builder_).finish();
-    if (!abandoned_.empty()) result_.graph = prune(result_.graph, abandoned_);
+    if (abandoned_.empty()) return std::move(result_);
+    const Pruned pruned = prune(result_.graph, abandoned_);
+    result_.graph = pruned.graph;
+    const std::vector<ValueId> captured = std::exchange(result_.captured, {});
+    for (const auto [value, stays] : std::views::zip(captured, pruned.is_still_captured)) {
+      (stays ? result_.captured : setting_.outer->abandoned_).push_back(value);
+    }
     return std::move(result_);
   }
 
@@ -386,7 +392,7 @@ class ScopeReader {
   Result result_;
   Draft draft_;
   Slots slots_{setting_.outer != nullptr ? &setting_.outer->slots_ : nullptr};
-  /// The operands of folded nodes.
+  /// The operands of folded nodes, and the values that bodies captured only for such nodes.
   std::vector<ValueId> abandoned_;
 
   // What has been interned in this scope's builder.
