@@ -179,3 +179,56 @@ def test_nothing_is_folded_before_constants_could_hold_integers(dagcut, save, tm
     original = save(model(text, opset=8, ir_version=3))
     assert "before opset 9" in dagcut("convert", original, "out.onnx", "--fold-shapes").stderr
     assert load(tmp_path / "out.onnx") == load(original)
+
+
+def test_a_body_stops_reading_what_only_its_folded_nodes_read(dagcut, save):
+    original = save("""
+        g (float[2] x, bool p) => (int64[1] r) {
+            a = Sigmoid(x)
+            r = If(p) <then_branch = t () => (int64[1] u) { b = Neg(a) u = Shape(b) },
+                       else_branch = e () => (int64[1] v) { v = Shape(x) }>
+        }""")
+    dagcut("partition", original, "--except-ops", "Sigmoid", "--fold-shapes", "-o", "out.onnx")
+    result = dagcut.folder / "out.onnx"
+    assert [list(node.input) for node in load(result).graph.node] == [["p"]]
+    assert same(run(original), run(result))
+
+
+def chain(step, length):
+    steps = " ".join(f"v{i + 1} = {step.replace('#', f'v{i}')}" for i in range(length))
+    return f"{steps} y = Identity(v{length})"
+
+
+HUGE = "int64[1099511627776] s"
+
+
+@pytest.mark.parametrize(
+    ("inputs", "nodes", "cause"),
+    [
+        ("float[2,2] a, float[2,2,2] b", 'y = Einsum<equation = "...,...">(a, b)', "ellipses"),
+        ("float a", 'y = Einsum<equation = "->z">(a)', "a label of no input"),
+        ("float[2] a, int64[1] i", "y = GatherND<batch_dims = -7>(a, i)", "batch_dims"),
+        ("float[2] a", "d = Constant<value = float[0] {}>() y = OneHot(a, d, a)", "is empty"),
+        ("float[2] a", "y, b, c = Split<num_outputs = 1>(a)", "num_outputs"),
+        ("float[2] a", "s = Constant<value_int = 0>() y = SplitToSequence(a, s)", "size 0"),
+        ("float[2,2,2,2] a", "y = DepthToSpace<blocksize = 4294967296>(a)", "blocksize"),
+        ("float[2,2,2] a", "y = Attention<q_num_heads=1, kv_num_heads=0>(a, a, a)", "positive"),
+        (HUGE, "y = ConstantOfShape(s)", "too many dimensions"),
+        (f"float a, {HUGE}", "y = Expand(a, s)", "too many dimensions"),
+        (f"float a, {HUGE}", "y = Reshape(a, s)", "too many dimensions"),
+        (f"float a, {HUGE}", "y = AffineGrid(a, s)", "too many dimensions"),
+        (f"float a, {HUGE}", 'y = Resize(a, "", "", s)', "too many dimensions"),
+        (
+            "float[4611686018427387904, 2] a",
+            "s = Constant<value_ints = [4294967297, 4294967295, -1]>() y = Reshape(a, s)",
+            "too many elements",
+        ),
+        ("int64[1,1] v0", chain("Gather(#, #)", 60), "too many dimensions"),
+        ("float v0", chain("Optional(#)", 200), "nested too deep"),
+        (f"float[{'N' * 5000}] a", "y = Neg(a)", "too long"),
+    ],
+    ids=lambda text: text[:24],
+)
+def test_a_node_that_would_break_inference_has_unknown_types(dagcut, save, inputs, nodes, cause):
+    original = save(model(f"g ({inputs}) => (y) {{ {nodes} }}", opset=23))
+    assert cause in dagcut("info", original).stderr

@@ -11,6 +11,10 @@ inline constexpr std::size_t graph_items = 2'000'000'000;
 /// Bodies inside bodies. Passes recurse on this depth, and on nothing else.
 inline constexpr std::size_t body_depth = 32;
 
+/// An ONNX file without its external weights, and a JSON file: all that protobuf and simdjson take.
+inline constexpr std::size_t onnx_file_bytes = 2'147'483'647;
+inline constexpr std::size_t json_file_bytes = 4'294'967'295;
+
 /// Arrays and objects inside one another in a JSON file, and references in a row in an archive.
 inline constexpr std::size_t archive_depth = 1024;
 
@@ -31,6 +35,7 @@ inline constexpr std::size_t backend_file_bytes = 1'000'000;
 inline constexpr std::size_t backend_file_dots = 10'000;
 inline constexpr std::size_t backend_file_depth = 32;
 inline constexpr std::size_t backend_file_patterns = 1'000;
+
 /// An MXNet or TVM graph only counts its values. It may claim this many for each node, and the
 /// spare ones on top.
 inline constexpr std::size_t outputs_per_node = 4;
@@ -48,6 +53,12 @@ inline constexpr std::size_t function_depth = 64;
 
 /// Functions in one ONNX model. The onnx library refuses more.
 inline constexpr std::size_t onnx_functions = 10'000;
+
+/// ONNX's shape inference skips a node with an input past these; it refuses nothing. Dimensions,
+/// sequences or optionals inside one another, and the length of a dimension's name.
+inline constexpr std::size_t inferred_rank = 256;
+inline constexpr std::size_t inferred_nesting = 16;
+inline constexpr std::size_t inferred_symbol_bytes = 4'096;
 
 /// How far advice searches; it refuses nothing. Inlined functions tried, and trials of operators
 /// in combination: as many as fit in this many nodes, but at least a sixteenth of the most.

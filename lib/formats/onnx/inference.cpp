@@ -12,6 +12,7 @@
 #include "dagcut/support/text.hpp"
 
 #include "formats/onnx/node_fields.hpp"
+#include "formats/onnx/preconditions.hpp"
 #include "formats/onnx/values.hpp"
 
 namespace dagcut::onnx_io {
@@ -98,32 +99,9 @@ class Context final : public onnx::InferenceContext, public onnx::GraphInference
   std::string body_;
 };
 
-/// The rules trust the checker for these. The checker itself would also refuse the attributes
-/// that backends add.
-void require_operands(const onnx::OpSchema& schema, const Context& context) {
-  const auto inputs = static_cast<int>(context.getNumInputs());
-  const auto outputs = static_cast<int>(context.getNumOutputs());
-  if (inputs < schema.min_input() || inputs > schema.max_input() || outputs < schema.min_output() ||
-      outputs > schema.max_output()) {
-    throw onnx::InferenceError("it has the wrong number of inputs or outputs");
-  }
-  for (std::size_t i = 0; i < context.getNumInputs(); ++i) {
-    const auto option = schema.inputs()[std::min(i, schema.inputs().size() - 1)].GetOption();
-    if (option != onnx::OpSchema::Optional && !context.hasInput(i)) {
-      throw onnx::InferenceError("a required input is left out");
-    }
-  }
-  for (const auto& [name, attribute] : schema.attributes()) {
-    const onnx::AttributeProto* stated = context.getAttribute(name);
-    if (stated == nullptr ? attribute.required : stated->type() != attribute.type) {
-      throw onnx::InferenceError("its attribute " + name + " is missing or of the wrong type");
-    }
-  }
-}
-
 void run_schema(const Inference::Question& question, Context& context) {
   const onnx::OpSchema& schema = *question.info.schema;
-  require_operands(schema, context);
+  require_safe_for_rule(schema, context);
   if (schema.Name() == "Reshape" && schema.SinceVersion() >= 5) {
     // The older rules know not even the rank unless the shape is a constant.
     schema_of("", "Reshape", std::max(schema.SinceVersion(), 14))

@@ -22,6 +22,7 @@ sources += files(
   'names.cpp',
   'node_fields.cpp',
   'onnx.cpp',
+  'preconditions.cpp',
   'prune.cpp',
   'reader.cpp',
   'slots.cpp',
