@@ -143,7 +143,8 @@ Repertoire read_repertoire(const Setting& top) {
   for (const Setting& table : items_at(top, "pattern")) {
     if (repertoire.patterns.size() == limits::backend_file_patterns) {
       table.refuse(
-          fmt::format("is listed more than {} times", with_commas(limits::backend_file_patterns)));
+          fmt::format("is listed more than {} times", with_commas(limits::backend_file_patterns)),
+          "merge patterns with '|' and '?', or split the file into several backends");
     }
     repertoire.patterns.push_back(read_pattern(table));
   }

@@ -178,7 +178,10 @@ class Loader {
     const Traits traits = graph_.traits[node];
     require((traits.side_effect || !inner.side_effect) && (traits.random || !inner.random), node,
             "lacks a trait of a node inside it");
-    require(inner.depth < limits::body_depth, node, "has bodies that are nested too deep");
+    if (inner.depth >= limits::body_depth) {
+      throw Error(fmt::format("bodies are nested more than {} deep", limits::body_depth),
+                  "flatten the model's control flow");
+    }
     graph_.depth = std::max(graph_.depth, inner.depth + 1);
     graph_.items += inner.items;
   }
@@ -236,7 +239,8 @@ Graph Stored<Graph>::load(Form form, const ArchiveContext& context) {
   Loader(*graph, std::move(form.fused_bodies)).run();
   if (graph->items > context.input_bytes + limits::shared_body_items) {
     throw Error(fmt::format("shared bodies expand to more than {} nodes, values and operands",
-                            with_commas(limits::shared_body_items)));
+                            with_commas(limits::shared_body_items)),
+                "express the repetition with a loop");
   }
   return Graph(std::move(graph));
 }

@@ -119,9 +119,10 @@ bool is_utf16(std::string_view text) {
 Error malformed(simdjson::padded_string_view text, simdjson::error_code fault) {
   if (is_utf16(text)) return Error("the file is UTF-16", "save it as UTF-8");
   if (fault == simdjson::DEPTH_ERROR) {
-    return Error(fmt::format("the JSON is nested more than {} deep", limits::archive_depth));
+    return Error(
+        fmt::format("the JSON is nested more than {} deep", with_commas(limits::archive_depth)),
+        "check that this is the right file");
   }
-  if (fault == simdjson::CAPACITY) return Error("JSON files must be smaller than 4 GB");
   const std::string_view before = text.substr(0, offset_of_fault(text));
   const bool at_end = before.size() == text.size();
   const char* cause = fault == simdjson::UTF8_ERROR        ? "the text is not UTF-8"
@@ -305,6 +306,9 @@ struct JsonDocument::State {
 
 JsonDocument::JsonDocument(std::string_view text)
     : state_(std::make_unique<State>()), size_(text.size()) {
+  if (text.size() > limits::json_file_bytes) {
+    throw Error("JSON files must be smaller than 4 GiB", "save a graph this large as .dagcut");
+  }
   text = without_mark(text);
   Array<char> padded;
   padded.reserve(text.size() + simdjson::SIMDJSON_PADDING);

@@ -8,6 +8,7 @@
 #include <fmt/ranges.h>
 
 #include "dagcut/archive/base64.hpp"
+#include "dagcut/support/limits.hpp"
 #include "dagcut/support/text.hpp"
 
 namespace dagcut {
@@ -93,8 +94,8 @@ std::string ObjectWriter::finish(const std::any& root, const ObjectSchema& schem
   document.end_array().key("tensors").begin_array();
   for (std::string& tensor : tensors_) document.value(std::exchange(tensor, {}));
   document.end_array().end_object();
-  if (document.text().size() >= std::numeric_limits<std::uint32_t>::max()) {
-    throw Error("the JSON would be larger than 4 GB, which cannot be read back",
+  if (document.text().size() >= limits::json_file_bytes) {
+    throw Error("the JSON would be larger than 4 GiB, which cannot be read back",
                 "save a graph of this size as .dagcut");
   }
   return std::move(document).finish();

@@ -88,3 +88,25 @@ def pipeline():
     words = mapped(dataset("TextFileDataset"), [], [], "Lookup")
     renamed = dataset("Rename", words, input_columns=["text"], output_columns=["ids"])
     return dataset("Batch", dataset("Zip", mapped(images, ["label"], [], "OneHot"), renamed))
+
+
+OBJECTS = {
+    "root": 1,
+    "nodes": [
+        {"type_key": ""},
+        {"type_key": "relay.Call", "attrs": {"op": "2", "args": "3", "attrs": "5", "span": "0"}},
+        {"type_key": "Op", "repr_str": "nn.softmax"},
+        {"type_key": "Array", "data": [4, 4]},
+        {"type_key": "relay.Constant", "attrs": {"data": "0", "span": "0"}},
+        {"type_key": "relay.attrs.SoftmaxAttrs", "attrs": {"axis": "2", "scale": "6"}},
+        {"type_key": "IntImm", "attrs": {"dtype": "int32", "span": "0", "value": "3"}},
+    ],
+    "b64ndarrays": ["AAAA"],
+    "attrs": {"tvm_version": "0.8.0"},
+}
+SAMPLES = {
+    "mxnet": ladder(),
+    "tvm": executor_graph(),
+    "tvm-objects": OBJECTS,
+    "mindspore": pipeline(),
+}

@@ -8,28 +8,8 @@ import onnx
 import pytest
 from harness import LIGHT_MODELS, corpus_files, load, run_model
 from harness import model as parsed
-from samples import executor_graph, ladder, loaded, node, pipeline, saved, symbol
+from samples import OBJECTS, SAMPLES, executor_graph, ladder, loaded, node, saved, symbol
 
-OBJECTS = {
-    "root": 1,
-    "nodes": [
-        {"type_key": ""},
-        {"type_key": "relay.Call", "attrs": {"op": "2", "args": "3", "attrs": "5", "span": "0"}},
-        {"type_key": "Op", "repr_str": "nn.softmax"},
-        {"type_key": "Array", "data": [4, 4]},
-        {"type_key": "relay.Constant", "attrs": {"data": "0", "span": "0"}},
-        {"type_key": "relay.attrs.SoftmaxAttrs", "attrs": {"axis": "2", "scale": "6"}},
-        {"type_key": "IntImm", "attrs": {"dtype": "int32", "span": "0", "value": "3"}},
-    ],
-    "b64ndarrays": ["AAAA"],
-    "attrs": {"tvm_version": "0.8.0"},
-}
-SAMPLES = {
-    "mxnet": ladder(),
-    "tvm": executor_graph(),
-    "tvm-objects": OBJECTS,
-    "mindspore": pipeline(),
-}
 JSON_GRAPHS = [path for path in corpus_files("*/*.json") if "tvm_meta" not in path.name]
 
 
@@ -171,7 +151,7 @@ def test_a_changed_file_is_read_or_refused_with_its_name(dagcut, tmp_path, name)
         ("mxnet", '"name": "b", ', "", "nodes[2]: the key 'name' is missing"),
         ("mxnet", '"name": "b"', '"name" "b"', "line 1, column "),
         ("mxnet", "5, 6]", "5, 2000000000]", "6 nodes cannot have"),
-        ("mxnet", "10901", "[" * 2000 + "]" * 2000, "nested more than 1024 deep"),
+        ("mxnet", "10901", "[" * 2000 + "]" * 2000, "nested more than 1,024 deep"),
         ("tvm", "[0, 1, 2, 1, 1, 3, 4]", "[0]", "attrs.storage_id: expected an element for each"),
         ("tvm-objects", "[4, 4]", "[4, 7]", "nodes[3].data[1]: node 7 is out of range"),
         ("tvm-objects", "[4, 4]", "[3]", "nodes[3]: it contains itself"),
@@ -199,6 +179,14 @@ def test_a_damaged_or_newer_file_of_our_own_is_refused(dagcut, tmp_path):
         assert message in dagcut.fails("info", "bad.dagcut")
     saved(tmp_path / "new.dagcut.json", loaded(tmp_path / "g.dagcut.json") | {"version": 2})
     assert "upgrade dagcut" in dagcut.fails("info", "new.dagcut.json")
+
+
+def test_an_archive_whose_names_disagree_gives_no_invalid_model(dagcut, save, tmp_path):
+    dagcut("convert", save("g (float x) => (float y) { y = Neg(x) }"), "g.dagcut.json")
+    archive = loaded(tmp_path / "g.dagcut.json")
+    archive["objects"][-1]["value"]["columns"]["value_names"].reverse()
+    message = dagcut.fails("convert", saved(tmp_path / "g.dagcut.json", archive), "out.onnx")
+    assert "'y' has the name of another value" in message
 
 
 def run_parts(folder, **values):

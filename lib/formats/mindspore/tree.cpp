@@ -74,7 +74,8 @@ std::vector<const Tree::Step*> Tree::operations_up_to(const Step& last) {
 
 void require_depth(std::size_t datasets) {
   if (datasets > limits::pipeline_depth) {
-    throw Error(fmt::format("the pipeline is more than {} datasets deep", limits::pipeline_depth));
+    throw Error(fmt::format("the pipeline is more than {} datasets deep", limits::pipeline_depth),
+                "merge neighbouring Maps, or make fewer subgraphs");
   }
 }
 

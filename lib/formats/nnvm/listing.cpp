@@ -34,7 +34,9 @@ Listing::Listing(Json graph) {
   }
   if (value_count > limits::outputs_per_node * nodes.size() + limits::spare_outputs) {
     throw graph.error(fmt::format("{} cannot have {}", counted(nodes.size(), "node"),
-                                  counted(value_count, "output")));
+                                  counted(value_count, "output")),
+                      fmt::format("dagcut allows {} for each node, and {} more; check node_row_ptr",
+                                  limits::outputs_per_node, with_commas(limits::spare_outputs)));
   }
 }
 

@@ -85,7 +85,8 @@ class Reader {
   Reader(Json root, std::string_view format, std::size_t depth)
       : root_(root), format_(format), depth_(depth), file_(root) {
     if (depth > limits::body_depth) {
-      throw Error(fmt::format("subgraphs are nested more than {} deep", limits::body_depth));
+      throw Error(fmt::format("subgraphs are nested more than {} deep", limits::body_depth),
+                  "flatten the model's control flow");
     }
   }
 

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <ranges>
 
+#include "dagcut/support/error.hpp"
+#include "dagcut/support/text.hpp"
+
 namespace dagcut::onnx_io {
 
 std::string_view UniqueNames::make(std::string_view base) {
@@ -29,6 +32,11 @@ ScopeNames::ScopeNames(const Graph& graph, const Setting& setting)
   claim_stated(graph.inputs(), setting.inputs);
   for (const ValueId input : graph.inputs()) claim_label(input);
   claim_stated(graph.outputs(), setting.outputs);
+  for (const auto [output, name] : std::views::zip(graph.outputs(), setting.outputs)) {
+    if (claim(name, output)) continue;
+    throw Error("the model's output " + in_quotes(name) + " has the name of another value",
+                "convert the original model again");
+  }
   const auto is_new_weight = [&](ValueId value) {
     return graph.origin(value) == Origin::weight && graph.payload(value) != initializer_mark;
   };

@@ -10,6 +10,7 @@
 
 #include "dagcut/graph/graph.hpp"
 #include "dagcut/support/error.hpp"
+#include "dagcut/support/limits.hpp"
 
 #include "formats/onnx/protos.hpp"
 #include "formats/onnx/varints.hpp"
@@ -74,7 +75,7 @@ class Stubs {
 };
 
 /// Protobuf's messages are smaller than 2 GiB.
-inline constexpr std::uint64_t largest_model = 0x7fff'ffff;
+inline constexpr std::uint64_t largest_model = limits::onnx_file_bytes;
 
 [[nodiscard]] Error damaged_model();
 [[nodiscard]] Error oversized_model();
