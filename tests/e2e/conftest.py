@@ -4,7 +4,12 @@ import itertools
 
 import onnx
 import pytest
-from harness import CORPUS, Command, model
+from harness import CORPUS, SANITIZED, Command, model
+
+
+def pytest_collection_modifyitems(items):
+    if SANITIZED:  # Only the command is built that way.
+        items[:] = [item for item in items if "dagcut" in item.fixturenames]
 
 
 @pytest.fixture(autouse=True, scope="session")
