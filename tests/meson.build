@@ -60,3 +60,4 @@ test(
 )
 
 subdir('bench')
+subdir('fuzz')
