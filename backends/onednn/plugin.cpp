@@ -85,6 +85,7 @@ std::vector<Type> like_first_input(std::span<const Type> inputs, const Attribute
 Backend backend() {
   Backend made{.name = "onednn",
                .description = "Runs float32 ONNX operators on the CPU with oneDNN",
+               .attributes = {{"options", std::vector<std::string>{"precision", "threads"}}},
                // ONNX defines it as a function, with no rule for its type.
                .type_rules = {{"", "GroupNormalization", like_first_input}},
                .compiler = std::make_shared<OneDnnCompiler>()};

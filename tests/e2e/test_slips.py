@@ -127,6 +127,13 @@ def test_an_option_that_nothing_reads_is_refused(dagcut, save, tmp_path, option,
     assert message in dagcut.fails("check-backend", *choice[1:], status=2)
 
 
+@pytest.mark.parametrize("backend", api.backends())
+def test_each_backend_that_comes_with_dagcut_lists_its_options(dagcut, save, backend):
+    choice = ("--backend", backend, "--option", "precison=bf16")
+
+    assert "'precison'" in dagcut.fails("partition", save(GEMM), *choice, status=2)
+
+
 def test_only_a_backend_that_lists_its_options_has_the_others_refused():
     def run(attributes, **options):
         relus = api.CreateProperty("relus", lambda node: node.op == "Relu")
