@@ -79,7 +79,7 @@ class Command {
 
   Command& backends() {
     return value("--backend", &Arguments::backends, "BACKEND",
-                 "A name or FILE.toml; repeat for several, in order of priority");
+                 "A name, FILE.toml or LIB.so; repeat for several, in order of priority");
   }
 
   Command& options() {

@@ -1,31 +1,20 @@
 #include "dagcut/job/load_backend.hpp"
 
-#include <algorithm>
-#include <cctype>
-#include <filesystem>
-
 #include "dagcut/backends/built_in.hpp"
 #include "dagcut/backends/file.hpp"
+#include "dagcut/formats/format.hpp"
 #include "dagcut/partition/registry.hpp"
 #include "dagcut/runtime/plugin.hpp"
 #include "dagcut/runtime/shipped.hpp"
 #include "dagcut/support/text.hpp"
 
 namespace dagcut {
-namespace {
-
-bool is_backend_file(const std::filesystem::path& path) {
-  return std::ranges::equal(path.extension().native(), std::string_view(".toml"), {},
-                            [](unsigned char letter) { return std::tolower(letter); });
-}
-
-}  // namespace
 
 // No backend's name has a dot or a slash.
 bool names_a_file(std::string_view name) { return name.find_first_of("./") != name.npos; }
 
 Backend load_backend(const std::string& name) {
-  if (is_backend_file(name)) {
+  if (has_ending(name, ".toml")) {
 #ifdef DAGCUT_HAS_TOML
     return read_backend_file(name);
 #else
