@@ -165,7 +165,8 @@ def code_blocks(page, language):
 
 @pytest.mark.parametrize("page", ["write-a-backend.md", "plugins.md"])
 def test_the_guide_quotes_its_examples_exactly(page):
-    examples = " ".join(" ".join(path.read_text().split()) for path in EXAMPLES.glob("*.*"))
+    sources = [*EXAMPLES.glob("*.*"), ROOT / "tests/runtime/toy.c"]
+    examples = " ".join(" ".join(path.read_text().split()) for path in sources)
     blocks = code_blocks(page, "(?:c|cpp|toml)")
 
     assert blocks
