@@ -134,12 +134,21 @@ void SetGraph::merge_regions_on_no_cycle() {
   };
   if (std::ranges::all_of(refusals_, is_settled)) return;
 
+  // Most edges lie inside a region, and so matter to no cycle.
+  IdMap<SetId, NodeId> roots(size());
+  for (const SetId set : sets_.keys()) roots[set] = region_of(set);
+  Array<std::pair<NodeId, NodeId>> crossing(edges_.size());
+  std::size_t crossings = 0;
+  for (const Edge& edge : edges_) {
+    const auto [from, to] =
+        crossing[crossings] = {roots[edge.end[backward]], roots[edge.end[forward]]};
+    crossings += from != to ? 1 : 0;
+  }
   const NodeSets cycles = cycles_of(bucket<NodeId, NodeId>(size(), [&](const auto& put) {
-    for (const Edge& edge : edges_)
-      put(region_of(edge.end[backward]), region_of(edge.end[forward]));
+    for (const auto& [from, to] : std::span(crossing).first(crossings)) put(from, to);
   }));
   for (const SetId set : sets_.keys()) {
-    const NodeId region = region_of(set);
+    const NodeId region = roots[set];
     if (cycles.set_of[region] == none<SubgraphId>) parents_[set] = SetId{index_of(region)};
   }
 }
