@@ -16,8 +16,8 @@ CONNECTED_TARGETS = {
 
 def speed_row(family: str) -> list[str]:
     large, small = workload(family, 1_000_000), workload(family, 1000)
-    cold, warm = floor(large), floor(small, repeats=2000, processes=3)
-    fewest = best_of(5, "core", large, 1, "fewest")
+    cold, warm = floor(large), floor(small, repeats=2000)
+    fewest = best_of(3, "core", large, 1, "fewest")
     connected = best_of(3, "core", large, 1, "connected")
     return [
         family,

@@ -6,14 +6,14 @@ LIMITS = [
     *("none", "min_nodes", "max_nodes", "max_weight_bytes", "max_subgraphs"),
     *("boundary_type", "equal_devices", "pinned"),
 ]
-CASES = [(family, nodes) for family in ("residual", "tangle") for nodes in (250_000, 1_000_000)]
+CASES = [(family, nodes) for family in ("tangle", "unet") for nodes in (100_000, 1_000_000)]
 
 
 def main() -> None:
     floors = {case: floor(workload(*case)).seconds for case in CASES}
 
     def cell(limit: str, case: tuple[str, int]) -> str:
-        plan = best_of(3, "core", workload(*case), 1, "fewest", limit)["plan"]
+        plan = best_of(2, "core", workload(*case), 1, "fewest", limit)["plan"]
         return f"{plan / floors[case]:.1f}x"
 
     print_table(

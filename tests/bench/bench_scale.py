@@ -2,6 +2,7 @@
 
 import contextlib
 import shutil
+from collections.abc import Iterable
 from itertools import pairwise
 from pathlib import Path
 
@@ -18,10 +19,16 @@ from harness import (
 )
 from models import INT8_NPU
 
-FAMILY, SEED = "unet", 1
+SEED = 1
 # The nodes, and the tries to take the best of. A virtual machine may have to fetch the memory for
 # a first try from its host, which can take longer than the work.
 SIZES = {100_000: 5, 1_000_000: 3, 10_000_000: 2}
+# The work of these depends on the graph's width: they search for cycles, or for a minimum cut.
+SEARCHING = {
+    "partition --grouping connected": "partition MODEL OPS --grouping connected",
+    "partition --option refine=true": "partition MODEL OPS --option refine=true",
+    "partition with costs": "partition MODEL --backend costs.toml",
+}
 # In order: `apply` and `inline` read what the runs before them wrote.
 COMMANDS = {
     "info": "info MODEL",
@@ -31,9 +38,7 @@ COMMANDS = {
     "partition --plan": "partition MODEL OPS --plan plan.json",
     "partition --split": "partition MODEL OPS --max-subgraphs 100 --split parts",
     "partition --report": "partition MODEL OPS --report report.html",
-    "partition --grouping connected": "partition MODEL OPS --grouping connected",
-    "partition --option refine=true": "partition MODEL OPS --option refine=true",
-    "partition with costs": "partition MODEL --backend costs.toml",
+    **SEARCHING,
     "explain": "explain MODEL OPS",
     "apply": "apply MODEL plan.json -o copy.dagcut",
     "inline": "inline cut.dagcut -o copy.dagcut",
@@ -49,13 +54,14 @@ device = { overhead = 1e-7 }
 """
 
 
-def costs_at(nodes: int, tries: int) -> dict[str, Figures]:
-    meanings = {"MODEL": workload(FAMILY, nodes, ".dagcut", SEED), "OPS": "--ops=Relu,Add"}
+def costs_at(family: str, nodes: int, tries: int, names: Iterable[str]) -> dict[str, Figures]:
+    meanings = {"MODEL": workload(family, nodes, ".dagcut", SEED), "OPS": "--ops=Relu,Add"}
     costs = {}
     with scratch() as folder, contextlib.chdir(folder):
         Path("costs.toml").write_text(COSTS, encoding="utf-8")
-        for name, line in COMMANDS.items():
-            costs[name] = command_cost(tries, *(meanings.get(word, word) for word in line.split()))
+        for name in names:
+            words = COMMANDS[name].split()
+            costs[name] = command_cost(tries, *(meanings.get(word, word) for word in words))
             shutil.rmtree("parts", ignore_errors=True)
     return costs
 
@@ -70,21 +76,34 @@ def check_backend_row(backend: str) -> list[str]:
     return [Path(backend).name, duration(large["seconds"]), *ratios]
 
 
-def main() -> None:
-    floors = [floor(workload(FAMILY, nodes, seed=SEED), processes=3).seconds for nodes in SIZES]
+def print_growth(family: str, sizes: list[int], names: list[str]) -> None:
+    floors = [floor(workload(family, nodes, seed=SEED)).seconds for nodes in sizes]
     allowed = [max(12, 1.25 * step) for step in growth(floors)]
-    rows = [["The floor", duration(floors[-1]), *(f"{x:.1f}x" for x in growth(floors)), "", "", ""]]
-    costs = [costs_at(nodes, tries) for nodes, tries in SIZES.items()]
-    for name in COMMANDS:
-        seconds, sizes = ([cost[name][key] for cost in costs] for key in ("seconds", "bytes"))
+    steps = [f"To {nodes // 10**6}M" for nodes in sizes[1:]]
+    rows = [
+        [
+            "The floor",
+            duration(floors[-1]),
+            *(f"{x:.1f}x" for x in growth(floors)),
+            "",
+            *("" for _ in steps),
+        ]
+    ]
+    costs = [costs_at(family, nodes, SIZES[nodes], names) for nodes in sizes]
+    for name in names:
+        seconds, peaks = ([cost[name][key] for cost in costs] for key in ("seconds", "bytes"))
         times = [duration(seconds[-1]), *map(at_most, growth(seconds), allowed)]
-        rows.append([name, *times, megabytes(sizes[-1]), *(at_most(x, 12) for x in growth(sizes))])
-    steps = ("100k to 1M", "1M to 10M")
+        rows.append([name, *times, megabytes(peaks[-1]), *(at_most(x, 12) for x in growth(peaks))])
     print_table(
-        f"Each command on `{FAMILY}`, with its growth for ten times the nodes",
-        ["Command", "Time at 10M", *steps, "Memory at 10M", *steps],
+        f"`{family}` at {sizes[-1]:,} nodes, with the growth for each step of ten times the nodes",
+        ["Command", "Time", *steps, "Memory", *steps],
         rows,
     )
+
+
+def main() -> None:
+    print_growth("unet", list(SIZES), list(COMMANDS))
+    print_growth("butterfly", list(SIZES)[:2], list(SEARCHING))
     print_table(
         "check-backend, with its growth from 200 graphs",
         ["Backend", "2,000 graphs", "Time", "Memory"],

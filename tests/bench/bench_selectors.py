@@ -4,7 +4,7 @@ import json
 import random
 from pathlib import Path
 
-from harness import BUILD, MODEL_LIKE, at_most, best_of, floor, print_table, workload
+from harness import BUILD, LATER, MODEL_LIKE, at_most, best_of, floor, print_table, workload
 
 # Only the workloads' own operators, so that no pattern is ruled out by a name that never occurs.
 OPERATORS = ["Relu", "Relu", "Add", "Add", "Sigmoid", "Mul", "Relu|Sigmoid", "Add|Mul"]
@@ -37,7 +37,7 @@ def row(family: str, patterns: Path) -> list[str]:
     least = floor(edges).seconds
     cells = [family, f"{least * 1e3:.1f} ms"]
     for backend in ("chain", patterns):
-        figures = best_of(3, "selectors", edges, backend)
+        figures = best_of(2, "selectors", edges, backend)
         cells += [at_most(figures["plan"] / least, 20), f"{figures['offloaded']:,}"]
     return cells
 
@@ -47,5 +47,5 @@ def main() -> None:
     print_table(
         "Planning with stateful selectors, as multiples of the floor, at 1M nodes and cold",
         ["Family", "Floor", "Chain selector", "Its nodes", "50 patterns", "Their nodes"],
-        [row(family, patterns) for family in MODEL_LIKE],
+        [row(family, patterns) for family in (*MODEL_LIKE, *LATER)],
     )

@@ -21,7 +21,7 @@ using namespace dagcut;
 namespace {
 
 constexpr std::size_t host_operators = 100;
-constexpr int repeats = 5;
+constexpr int repeats = 3;
 
 /// The same graph, with the host's nodes spread evenly over many operators.
 Graph with_many_operators(const Graph& graph) {

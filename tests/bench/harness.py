@@ -8,6 +8,7 @@ import timeit
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -18,6 +19,7 @@ COMMAND = BUILD / "tools" / "dagcut"
 PROGRAMS = BUILD / "tests" / "bench"
 
 MODEL_LIKE = [family.__name__ for family in workloads.MODEL_LIKE]
+LATER = [family.__name__ for family in workloads.LATER]
 ALL_FAMILIES = list(workloads.FAMILIES)
 
 Figures = dict[str, float]
@@ -80,7 +82,8 @@ class Floor:
     seconds: float
 
 
-def floor(edges: Path, repeats: int = 1, processes: int = 5) -> Floor:
+@cache
+def floor(edges: Path, repeats: int = 1, processes: int = 3) -> Floor:
     """The least possible work on a workload. With one repeat the time is a cold one."""
     runs = [output_of(PROGRAMS / "floor", edges, repeats).split() for _ in range(processes)]
     return Floor(int(runs[0][1]), min(float(run[2]) for run in runs))

@@ -136,11 +136,12 @@ def unet(n: int, rng: random.Random) -> Dag:
 
 
 def butterfly(n: int, rng: random.Random) -> Dag:
-    """Fourier transforms of 1,024 points in a row: wide, with a new stride at each stage."""
+    """Fourier transforms of up to 1,024 points in a row: wide, with a new stride at each stage."""
     dag: Dag = []
-    width = 1024
+    stages = max(1, min(10, n.bit_length() - 5))
+    width = 1 << stages
     for i in range(n):
-        above, stride = i - width, 1 << (i // width % 10)
+        above, stride = i - width, 1 << (i // width % stages)
         emit(dag, rng.random() < 0.97, max(above, -1), max(above ^ stride, -1))
     return dag
 

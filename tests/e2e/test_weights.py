@@ -39,7 +39,19 @@ def weight_of(path):
 
 @pytest.mark.parametrize("place", ["initializer", "function"])
 @pytest.mark.parametrize(
-    "element", "INT8 UINT8 INT16 UINT16 INT32 UINT32 INT64 UINT64 FLOAT16 BFLOAT16".split()
+    "element",
+    [
+        "INT8",
+        "UINT8",
+        "INT16",
+        "UINT16",
+        "INT32",
+        "UINT32",
+        "INT64",
+        "UINT64",
+        "FLOAT16",
+        "BFLOAT16",
+    ],
 )
 def test_integer_fields_keep_their_numbers(dagcut, save, tmp_path, element, place):
     tensor = random_tensor(getattr(TensorProto, element), 20_001)
