@@ -32,6 +32,7 @@ dependencies:
   - pytest>=9
   - huggingface_hub>=1.32  # Fetches MiniLM.
   - sympy>=1.14  # For onnxruntime.quantization.
+  - matplotlib-base>=3.11  # Draws the plot of the benchmarks.
   # Checks
   - clang-tools=22
   - clang-22
