@@ -11,6 +11,9 @@ from harness import LIGHT_MODELS, WHOLE
 from onnx import numpy_helper
 
 MODELS = sorted(LIGHT_MODELS.parent.glob("**/*.onnx"))
+SMALL = [path for path in MODELS if path.parent != LIGHT_MODELS]
+ONCE_FAILED = ("test_mvn", "test_affine_grid_3d_expanded")
+SHARE = [path for i, path in enumerate(SMALL) if i % 8 == 0 or path.parent.name in ONCE_FAILED]
 READERS = {
     "tensor_type": (onnx.TensorProto, numpy_helper.to_array),
     "sequence_type": (onnx.SequenceProto, numpy_helper.to_list),
@@ -47,18 +50,22 @@ def require_expected_outputs(model, cases):
         assert check_partition.same(session.run(None, inputs), expected, rtol=1e-3)
 
 
+def operators_of(model):
+    return sorted(node.op_type for node in check_partition.walk(model.graph.node))
+
+
 def test_the_suite_is_there():
     assert len(MODELS) > 1500
 
 
 @pytest.mark.parametrize(
     "path",
-    MODELS if WHOLE else [path for path in MODELS if path.parent != LIGHT_MODELS][::8],
+    MODELS if WHOLE else SHARE,
     ids=lambda path: path.stem if path.parent == LIGHT_MODELS else path.parent.name,
 )
 def test_a_partitioned_model_gives_the_expected_outputs(path):
     original = onnx.load(path)
-    operators = sorted({node.op_type for node in check_partition.walk(original.graph.node)})
+    operators = sorted(set(operators_of(original)))
     results = [dagcut.partition(path, except_ops=[]).model]
     if len(operators) > 1:
         half = random.Random(0).sample(operators, len(operators) // 2)
@@ -68,7 +75,7 @@ def test_a_partitioned_model_gives_the_expected_outputs(path):
         onnx.checker.check_model(result)
         assert not list(check_partition.boundary_faults(result))
     inlined = dagcut.load(results[0]).inline().to_onnx()
-    assert check_partition.operators(inlined) == check_partition.operators(original)
+    assert operators_of(inlined) == operators_of(original)
 
     cases = list(examples(path, original.graph))
     assert cases

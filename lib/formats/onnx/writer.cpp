@@ -42,6 +42,12 @@ class Imports {
   Opsets known_;
 };
 
+/// Its types are inferred through its own definition, which reads an attribute. Inside a function,
+/// ONNX Runtime gives that attribute no default, and refuses the model.
+bool needs_stated_defaults(const Operator& op) {
+  return op.name == "MeanVarianceNormalization" && op.domain.empty();
+}
+
 std::vector<std::string_view> names_in(const Repeated<onnx::ValueInfoProto>& values) {
   std::vector<std::string_view> names;
   for (const auto& value : values) names.emplace_back(value.name());
@@ -258,6 +264,13 @@ class ModelWriter {
       if ((in_function ? stated : plain_domain(stated)) != op.domain) proto.set_domain(op.domain);
       if (!op.overload.empty()) proto.set_overload(op.overload);
       write_attributes(graph.attributes(node), *values_, proto);
+      if (in_function && needs_stated_defaults(op)) {
+        for (const auto& [name, value] : op.defaults) {
+          if (graph.attributes(node).has(name)) continue;
+          proto.add_attribute()->set_name(name);
+          values_->write(value, *proto.mutable_attribute()->rbegin());
+        }
+      }
       if (graph.traits(node).has_bodies) write_bodies(scope, node, proto);
       if (graph.traits(node).fused) {
         write_function(graph.fused_body(node), proto);
