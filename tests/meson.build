@@ -36,6 +36,7 @@ subdir('runtime')
 subdir('onnx')
 subdir('formats')
 subdir('analysis')
+subdir('threads')
 
 foreach name, suite : suites
   test(

@@ -15,7 +15,8 @@ from samples import ladder, saved
 
 NETWORK = """
     g (float[64] x) => (float[64] y) {
-        a = Add(x, w)  b = Sigmoid(a)  c = Mul(b, inside)  size = Shape(unused)  y = Reshape(c, size)
+        a = Add(x, w)  b = Sigmoid(a)  c = Mul(b, inside)
+        size = Shape(unused)  y = Reshape(c, size)
     }"""
 CUT = "in/model.onnx --ops Add,Mul"
 WRITERS = [

@@ -211,6 +211,12 @@ TEST_CASE("a bad file is refused with its line and the way out", "[file]") {
                                 ContainsSubstring(cause) && ContainsSubstring(help));
 }
 
+TEST_CASE("text that toml++ takes for impossible is refused", "[file]") {
+  const std::string text = GENERATE("[=]", "[[.]]", "é = 1", "a = 1 я", "a = [\u3001]");
+
+  CHECK_THAT(refusal(text), StartsWith("npu.toml: line 2: "));
+}
+
 TEST_CASE("a file that is empty, missing, huge or deep is refused", "[file]") {
   const auto dotted = [](std::size_t parts) {
     return fmt::format("{} = 1", fmt::join(std::views::repeat('a', parts), "."));
