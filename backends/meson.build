@@ -52,6 +52,7 @@ if onednn_needs[0].found() and onednn_needs[1].found() and onednn_needs[2].found
     'onednn/builder.cpp',
     'onednn/call.cpp',
     'onednn/chain.cpp',
+    'onednn/element_rules.cpp',
     'onednn/plugin.cpp',
     'onednn/primitives.cpp',
     'onednn/product_rules.cpp',

@@ -10,8 +10,8 @@ namespace dagcut::onednn {
 /// the mask broadcasts. The scores are float32 at any precision, as masks are often its lowest
 /// number.
 ///
-/// It takes a few rows of one head at a time through two of oneDNN's primitives. The Graph API's
-/// fused attention copies each operand first, and took twice as long on MiniLM.
+/// It takes a few rows of one head at a time through two of oneDNN's primitives. On MiniLM the
+/// Graph API's fused attention takes 1.6 to 2 times as long.
 [[nodiscard]] View attend(Builder& builder, const View& q, const View& k, const View& v,
                           float scale, const std::optional<View>& mask);
 

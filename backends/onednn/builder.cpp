@@ -9,7 +9,7 @@
 namespace dagcut::onednn {
 namespace {
 
-/// Well below the 20 that oneDNN fuses, and more than real networks have.
+/// Fewer than oneDNN fuses, and more than real networks have.
 constexpr std::size_t longest_chain = 8;
 
 bool can_grow(const Term& x) { return x.channel && x.chain.size() < longest_chain; }
@@ -174,7 +174,8 @@ Term Builder::unary(Kind kind, Term x, Settings settings) {
 
 /// Moves a constant factor or addend into the weights and bias of `x`.
 bool Builder::fold(Kind kind, Term& x, const View& operand) {
-  if (!x.channel || x.chain.size() != 1 || !is_constant(operand) || !is_per_channel(operand, x)) {
+  if (!has_weights(x) || x.chain.size() != 1 || !is_constant(operand) ||
+      !is_per_channel(operand, x)) {
     return false;
   }
   std::vector<View>& inputs = x.chain[0].inputs;
@@ -182,7 +183,7 @@ bool Builder::fold(Kind kind, Term& x, const View& operand) {
   const View vector = along(operand, 0, 1);
   if (kind == Kind::Add) {
     if (inputs.size() == 2) inputs.push_back(filled({x.view.dims[*x.channel]}, 0));
-  } else if (kind == Kind::Multiply && has_weights(x) && x.chain[0].kind != Kind::ConvTranspose) {
+  } else if (kind == Kind::Multiply && x.chain[0].kind != Kind::ConvTranspose) {
     const Int rank = inputs[1].rank();
     inputs[1] = settle(binary(kind, inputs[1], along(operand, is_matrix ? rank - 1 : 0, rank)));
   } else {
@@ -217,7 +218,6 @@ Term Builder::binary(Kind kind, Term a, Term b) {
 
   const View operand = settle(std::move(b));
   if (fold(kind, a, operand) || append(kind, a, operand)) return a;
-
   return combine(kind, settle(std::move(a)), operand);
 }
 
@@ -230,13 +230,14 @@ View Builder::combine(Kind kind, const View& a, const View& b) {
   std::vector<View> inputs = in_fewest_axes(
       result, {a, convert(wide, b.element, dense_strides(wide.dims, result.order()))});
   View& second = inputs[1];
-  if (second.rank() - std::ranges::count(second.strides, 0) > 1)
-    return loop(row_function(kind), {a, b});
+  const Int varying = second.rank() - std::ranges::count(second.strides, 0);
+  if (varying > 1) return loop(row_function(kind), {a, b});
 
   // The axis along which it varies must be the second, as channels are.
   const Int rank = second.rank() + (second.strides[0] != 0 ? 1 : 0);
-  for (auto [size, stride] : std::views::zip(second.dims, second.strides))
-    size = stride == 0 ? 1 : size;
+  for (auto [size, stride] : std::views::zip(second.dims, second.strides)) {
+    if (stride == 0) size = 1;
+  }
   for (View& input : inputs) input = View{input.buffer, input.element, input.dims}.of_rank(rank);
   result.buffer =
       compute({kind, inputs, {.element = result.element, .dims = inputs[0].dims}}).buffer;

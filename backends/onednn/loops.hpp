@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <string_view>
 #include <utility>
@@ -24,6 +25,10 @@ using Bf16 = std::uint16_t;
 [[nodiscard]] constexpr Int ceiling(Int dividend, Int divisor) noexcept {
   return (dividend + divisor - 1) / divisor;
 }
+
+// These keep NaN.
+inline constexpr auto larger = [](float a, float b) { return a > b || std::isnan(a) ? a : b; };
+inline constexpr auto smaller = [](float a, float b) { return a < b || std::isnan(a) ? a : b; };
 
 /// A function of up to three numbers, for each element of one row.
 struct RowFunction {

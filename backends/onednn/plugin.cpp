@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <omp.h>
 
 #include "dagcut/runtime/export_backend.hpp"
 #include "dagcut/support/text.hpp"
@@ -9,8 +10,6 @@
 
 namespace dagcut::onednn {
 namespace {
-
-constexpr Int most_threads = 4096;
 
 struct Options {
   /// Throws Error if one has a value that cannot be honoured.
@@ -25,11 +24,9 @@ struct Options {
     precision = name == "bf16" ? Element::bf16 : Element::f32;
 
     const Int count = given.get_or<Int>("threads", 0);
-    if (count < 0 || count > most_threads) {
-      throw Error(fmt::format("cannot run on {} threads", count),
-                  fmt::format("choose 1 to {}, or 0 for all", most_threads));
-    }
-    threads = static_cast<int>(count);
+    if (count < 0) throw Error(fmt::format("cannot run on {} threads", count), "choose 0 for all");
+    // More would only wait for one another, and OpenMP ends the process if it cannot start one.
+    threads = static_cast<int>(std::min<Int>(count, omp_get_num_procs()));
   }
 
   Element precision;

@@ -7,9 +7,9 @@
 
 #include "chain.hpp"
 
-// Products with constant weights use oneDNN's primitives, as the Graph API cannot hand out repacked
-// weights. Its own cache of them is switched for the whole process, never shrinks, and holds a copy
-// for each shape. Without that cache it repacks on every run.
+// Products with constant weights use oneDNN's primitives. The Graph API cannot reorder weights into
+// the opaque layout that it asks for, so kernels could not share them. Its own cache of repacked
+// weights is switched for the whole process and never shrinks; without it, every run repacks.
 
 namespace dagcut::onednn {
 

@@ -66,6 +66,9 @@ Window padded_window(const Site& site) {
   for (auto [slide, size] : std::views::zip(window, result | std::views::drop(2))) {
     const Int needed = (size - 1) * slide.stride + slide.reach() - slide.size;
     if (pads_to_same(site)) slide.spread(std::max<Int>(needed, 0), auto_pad(site));
+    if (site.integer("ceil_mode") == 0 && slide.before + slide.after < needed) {
+      throw Error("the window is larger than the padded input");
+    }
     slide.after = std::max(slide.after, needed - slide.before);
   }
   return window;
@@ -94,8 +97,11 @@ View as_image(Builder& builder, const View& x, Element element) {
 // Convolutions
 
 Refusal check_convolution(const Call& call) {
-  std::ignore = window_of(call);
-  return std::nullopt;
+  const Dims weights = dims_of(*call.graph, call.inputs[1]);
+  const Int groups = call.integer("group", 1);
+  if (weights.size() == window_of(call).size() + 2 && groups >= 1) return std::nullopt;
+  return refusal("attributes",
+                 fmt::format("it has {} groups and weights of rank {}", groups, weights.size()));
 }
 
 Term convolve(Site& site, Kind kind, const Window& window, Settings settings) {
@@ -111,9 +117,13 @@ Term convolve(Site& site, Kind kind, const Window& window, Settings settings) {
     return builder.binary(Kind::Add, zeros, builder.reshape(site.view(2), channels));
   }
 
+  const Int groups = site.integer("group", 1);
+  if (weights.dims[0] % groups != 0) {
+    throw Error(fmt::format("weights of shape {} do not make {} groups", weights.dims, groups));
+  }
   settings.merge(settings_of(window));
   settings.emplace(Key::dilations, each(window, &Slide::dilation));
-  settings.emplace(Key::groups, site.integer("group", 1));
+  settings.emplace(Key::groups, groups);
   Op op{kind, {as_image(builder, x, result.element), weights}, result, std::move(settings)};
   if (site.has_input(2)) op.inputs.push_back(builder.reshape(site.view(2), {result.dims[1]}));
   return {result, {std::move(op)}, 1};
@@ -129,6 +139,7 @@ Dims output_padding(const Call& call, const Window& window) {
 }
 
 Refusal check_transposed_convolution(const Call& call) {
+  if (Refusal refused = check_convolution(call)) return refused;
   const Window window = window_of(call);
   const Dims extra = output_padding(call, window);
   const Dims wanted = call.integers("output_shape");

@@ -91,6 +91,7 @@ Int Site::axis_in(Int stated, Int rank) {
 const Rule* rule_for(std::string_view op) {
   static const Rules rules = [] {
     Rules all = tensor_rules();
+    all.merge(element_rules());
     all.merge(product_rules());
     return all;
   }();

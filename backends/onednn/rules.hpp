@@ -62,7 +62,8 @@ struct Rule {
 
 using Rules = std::map<std::string_view, Rule>;
 
-/// Element-wise operators, reductions, normalisations and changes of shape.
+[[nodiscard]] Rules element_rules();
+/// Reductions, normalisations and changes of shape.
 [[nodiscard]] Rules tensor_rules();
 /// Convolutions, pooling and matrix products.
 [[nodiscard]] Rules product_rules();

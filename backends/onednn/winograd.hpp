@@ -10,8 +10,8 @@ namespace dagcut::onednn {
 /// F(2x2, 3x3): Lavin and Gray, "Fast Algorithms for Convolutional Neural Networks". It needs 16
 /// products for four outputs instead of 36. Nothing, and no step, where that would not pay.
 ///
-/// oneDNN has it only for GPUs and Arm, and its direct convolution is already at the processor's
-/// peak, like ONNX Runtime's. The products themselves are still oneDNN's.
+/// oneDNN's direct convolution is at the processor's peak, but so is ONNX Runtime's: only less
+/// arithmetic is faster. The products themselves are still oneDNN's.
 [[nodiscard]] std::optional<BufferId> add_winograd(Program& program, const Chain& chain);
 
 }  // namespace dagcut::onednn

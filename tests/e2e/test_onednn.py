@@ -143,7 +143,7 @@ def test_random_cases_match_the_cpu_provider(family, precision):
     [
         ([1, 64, 12, 12], [1, 1, 1, 1], 1),
         ([3, 80, 15, 21], [0, 2, 1, 0], 2),
-        ([2, 64, 30, 9], [3, 0, 0, 3], 3),
+        ([2, 64, 30, 9], [3, 0, 0, 3], 2),
     ],
 )
 def test_tiled_convolutions_reach_every_edge(shape, pads, threads, precision):
@@ -156,6 +156,15 @@ def test_tiled_convolutions_reach_every_edge(shape, pads, threads, precision):
     assert not compare(
         s.model(plain, s.add("Relu", rectified)), s.feeds, precision, threads=threads
     ).host
+
+
+@pytest.mark.parametrize("precision", PRECISIONS)
+def test_long_attention_is_cut_into_blocks_of_rows(precision):
+    s = Sketch(0, opset=18)
+    q, k, v = (s.feed(s.normal([1, 1, *size], 0.5)) for size in [(301, 8), (8, 500), (500, 8)])
+    scores = s.add("Add", s.add("MatMul", q, k), s.feed(s.normal([301, 500], 4)))
+    proto = s.model(s.add("MatMul", s.add("Softmax", scores), v))
+    assert not compare(proto, s.feeds, precision, threads=2).host
 
 
 @pytest.mark.parametrize(
@@ -188,16 +197,17 @@ EXTREMES = np.array([np.inf, -np.inf, 0, 1e20, -1e20, 100, -100, 20, -20, 1e-10,
 LOSE_NAN = set(re.findall(r"`(\w+)`", re.search(r"- NaN does not pass.*?\.", MANUAL, re.DOTALL)[0]))
 
 
-@pytest.mark.parametrize(
-    "op",
-    "Abs Clip Elu Exp HardSigmoid HardSwish LeakyRelu Log Mish Neg Reciprocal Relu Round Sigmoid "  # noqa: SIM905
-    "Softplus Sqrt Tanh Add Sub Mul Div Max Min Pow".split(),
-)
+UNARY = "Abs Clip Elu Exp HardSigmoid HardSwish LeakyRelu Log Mish Neg Reciprocal Relu Round"
+UNARY += " Sigmoid Softplus Sqrt Tanh"
+BINARY = ["Add", "Sub", "Mul", "Div", "Max", "Min", "Pow"]
+
+
+@pytest.mark.parametrize("op", UNARY.split() + BINARY)
 def test_infinities_and_nan_are_as_the_manual_says(op):
     s = Sketch(0, opset=22)
     values = EXTREMES if op in LOSE_NAN else np.append(EXTREMES, np.nan)
-    count = 2 if op in {"Add", "Sub", "Mul", "Div", "Max", "Min", "Pow"} else 1
-    proto = s.model(s.add(op, *map(s.feed, np.meshgrid(*[values] * count))))
+    inputs = np.meshgrid(values, values) if op in BINARY else [values]
+    proto = s.model(s.add(op, *map(s.feed, inputs)))
     session = offloaded(proto)
     (got,), (wanted,) = session.run(None, s.feeds), on_host(proto).run(None, s.feeds)
     np.testing.assert_allclose(got, wanted, rtol=1e-5, atol=1e-7)
@@ -224,6 +234,7 @@ def test_extremes_keep_infinities_and_nan(op, function):
         ("y = MaxPool<kernel_shape = [2], pads = [2, 0]>(x)", "wholly in the padding"),
         ("y = MaxPool<kernel_shape = [1], strides = [3], ceil_mode = 1>(x)", "before opset 22"),
         ("y = MaxPool<kernel_shape = [2], strides = [1, 1]>(x)", "strides is [1, 1]"),
+        ("y = Conv<group = 0>(x, x)", "it has 0 groups"),
         ("y = Dropout(x, , flag)", "it may be in training mode"),
         ("y = Flatten(x)", "it would only copy its inputs"),
         ("y = Shape(x)", "the host needs its result"),
@@ -234,13 +245,22 @@ def test_each_refusal_has_a_reason(nodes, reason, save, dagcut):
     assert reason in dagcut("explain", save(model(text, opset=19)), "--backend", "onednn").stdout
 
 
-def test_arithmetic_on_shapes_joins_the_subgraph_that_reads_it():
-    proto = model("""
-        g (float[n, c] x) => (float[] y) <int64[1] zero = {0}, int64[1] one = {1}, int64[1] two = {2}> {
-          r = Relu(x)  s = Shape(r)  n = Gather(s, zero)  c = Gather(s, one)
-          half = Div(c, two)  twice = Mul(n, two)  shape = Concat<axis = 0>(twice, half)
-          folded = Reshape(r, shape)  y = Softmax(folded)
-        }""")
+@pytest.mark.parametrize(
+    "arithmetic",
+    [
+        "c = Gather(s, one)  columns = Div(c, two)  n = Gather(s, zero)  rows = Mul(n, two)",
+        "rows = Slice(s, one, two)  all = Size(r)  less = Sub(all, all)  columns = Sub(less, one)",
+        "p = ReduceProd(s)  small = Cast<to = 6>(p)  rows = Cast<to = 7>(small) "
+        "odd = Mod(p, two)  columns = Add(odd, one)",
+    ],
+)
+def test_arithmetic_on_shapes_joins_the_subgraph_that_reads_it(arithmetic):
+    proto = model(f"""
+        g (float[batch, width] x) => (float[] y)
+        <int64[1] zero = {{0}}, int64[1] one = {{1}}, int64[1] two = {{2}}> {{
+          r = Relu(x)  s = Shape(r)  {arithmetic}
+          shape = Concat<axis = 0>(rows, columns)  folded = Reshape(r, shape)  y = Softmax(folded)
+        }}""")
     for shape in [(1, 4), (3, 10)]:
         placed = compare(proto, {"x": np.arange(np.prod(shape), dtype="f").reshape(shape)})
         assert (len(placed.subgraphs), placed.host) == (1, [])
@@ -353,11 +373,29 @@ def test_new_shapes_share_the_repacked_weights():
 RELU = "g (float[2] x) => (float[2] y) { y = Relu(x) }"
 
 
-def test_the_thread_count_does_not_leak_to_the_caller():
+def test_shapes_that_do_not_fit_are_an_error():
+    proto = model("g (float[1, c, n] x, float[m, 1, 3] w) => (y) { y = Conv<group = 2>(x, w) }")
+    for x, w in [((1, 2, 5), (3, 1, 3)), ((1, 3, 5), (2, 1, 3)), ((1, 2, 1), (2, 1, 3))]:
+        with pytest.raises(Exception, match="Conv"):
+            offloaded(proto).run(None, {"x": ones(*x), "w": ones(*w)})
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="it needs two processors")
+@pytest.mark.parametrize("threads", [1, 2])
+def test_the_thread_count_is_honoured_and_does_not_leak(threads):
+    s = Sketch(0, opset=18)
+    session = offloaded(s.model(s.add("Erf", s.feed(ones(100_000)))), threads=threads)
     openmp = ctypes.CDLL("libgomp.so.1")
-    before = openmp.omp_get_max_threads()
-    offloaded(model(RELU), threads=before + 1).run(None, {"x": ones(2)})
-    assert openmp.omp_get_max_threads() == before
+
+    def run():
+        """OpenMP keeps a team for each thread that calls it."""
+        openmp.omp_set_num_threads(5)
+        before = set(Path("/proc/self/task").iterdir())
+        session.run(None, s.feeds)
+        return len(set(Path("/proc/self/task").iterdir()) - before), openmp.omp_get_max_threads()
+
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(run).result() == (threads - 1, 5)
 
 
 @pytest.mark.parametrize(
