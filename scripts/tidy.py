@@ -52,9 +52,14 @@ def flags_of(command: str) -> list[str]:
 
 def batches(sources: list[str]) -> list[Batch]:
     """Largest first. A source that the build does not compile gets the public headers alone."""
-    # Without these two, clang silently reads the system compiler's headers.
+    # Without the first two, clang silently reads the system compiler's headers. The last has omp.h.
     libgcc = subprocess.check_output(["g++", "-print-libgcc-file-name"], text=True)
-    paths = (f"--gcc-install-dir={Path(libgcc).parent}", f"-isystem{sys.prefix}/include")
+    gcc = Path(libgcc).parent
+    paths = (
+        f"--gcc-install-dir={gcc}",
+        f"-isystem{sys.prefix}/include",
+        f"-idirafter{gcc}/include",
+    )
     entries = json.loads((BUILD / "compile_commands.json").read_text(encoding="utf-8"))
     flags = {(BUILD / entry["file"]).resolve(): flags_of(entry["command"]) for entry in entries}
 
