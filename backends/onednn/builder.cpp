@@ -32,6 +32,7 @@ View along(const View& operand, Int axis, Int rank) {
 /// are 0 where they broadcast.
 std::vector<View> in_fewest_axes(const View& result, const std::vector<View>& views) {
   std::vector<View> simple;
+  simple.reserve(views.size());
   for (const View& x : views) simple.push_back({x.buffer, x.element});
   for (const Int axis : result.order()) {
     const Int size = result.dims[axis];

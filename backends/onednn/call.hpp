@@ -35,12 +35,12 @@ struct Call {
   [[nodiscard]] float real(std::string_view name) const {
     return static_cast<float>(attributes.get<double>(name));
   }
-  [[nodiscard]] std::vector<std::int64_t> integers(std::string_view name,
-                                                   std::vector<std::int64_t> fallback = {}) const {
-    return attributes.get_or(name, std::move(fallback));
+  [[nodiscard]] std::vector<std::int64_t> integers(
+      std::string_view name, const std::vector<std::int64_t>& fallback = {}) const {
+    return attributes.has(name) ? attributes.get<std::vector<std::int64_t>>(name) : fallback;
   }
-  [[nodiscard]] std::string text(std::string_view name, std::string fallback = {}) const {
-    return attributes.get_or(name, std::move(fallback));
+  [[nodiscard]] std::string text(std::string_view name) const {
+    return attributes.get<std::string>(name);
   }
 };
 

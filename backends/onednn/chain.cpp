@@ -22,6 +22,7 @@ class Fusion {
     Logical last{};
     for (const Op& op : chain) {
       std::vector<Logical> inputs;
+      inputs.reserve(op.inputs.size());
       for (const View& input : op.inputs) {
         inputs.push_back(input.buffer == none<BufferId> ? last : declare(input));
       }

@@ -7,7 +7,7 @@ namespace dagcut::onednn {
 namespace {
 
 /// `passed` pairs oneDNN's settings with ONNX's attributes.
-Rule unary(Kind kind, std::vector<std::pair<Key, std::string_view>> passed = {}) {
+Rule unary(Kind kind, const std::vector<std::pair<Key, std::string_view>>& passed = {}) {
   return {.lower = [=](Site& site) {
     Settings settings;
     for (const auto& [key, name] : passed) settings.emplace(key, site.real(name));
@@ -54,8 +54,8 @@ constexpr auto softplus = [](float x) {
 
 template <class... Inputs>
 Term loop(Site& site, auto function) {
-  std::vector<View> inputs;
-  for (std::size_t i = 0; i < sizeof...(Inputs); ++i) inputs.push_back(site.view(i));
+  std::vector<View> inputs(sizeof...(Inputs));
+  for (std::size_t i = 0; i < inputs.size(); ++i) inputs[i] = site.view(i);
   return site.builder.loop(RowFunction::of<Inputs...>(site.op, function), std::move(inputs));
 }
 

@@ -14,7 +14,8 @@ namespace {
 struct Options {
   /// Throws Error if one has a value that cannot be honoured.
   explicit Options(const Attributes& given) {
-    const auto name = given.get_or<std::string>("precision", "float32");
+    const std::string name =
+        given.has("precision") ? given.get<std::string>("precision") : "float32";
     if (name != "float32" && name != "bf16") {
       throw Error("there is no precision " + in_quotes(name), "choose float32 or bf16");
     }

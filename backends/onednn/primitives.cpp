@@ -112,8 +112,8 @@ dnnl::primitive_desc describe_product(const dnnl::engine& engine, const Op& op,
     return dnnl::matmul::primitive_desc(engine, source, weights, bias, result, attributes);
   }
 
-  const Dims strides = op.setting<Dims>(Key::strides);
-  const Dims before = op.setting<Dims>(Key::pads_begin);
+  const Dims& strides = op.setting<Dims>(Key::strides);
+  const Dims& before = op.setting<Dims>(Key::pads_begin);
   Dims after = op.setting<Dims>(Key::pads_end);
   Dims gaps = op.setting<Dims>(Key::dilations);
   for (Int& dilation : gaps) --dilation;

@@ -28,7 +28,7 @@ struct Slide {
 
 using Window = std::vector<Slide>;
 
-std::string auto_pad(const Call& call) { return call.text("auto_pad", "NOTSET"); }
+std::string auto_pad(const Call& call) { return call.text("auto_pad"); }
 bool pads_to_same(const Call& call) { return auto_pad(call).starts_with("SAME"); }
 
 /// With the stated pads. Throws Error if the attributes do not describe a window in 1 to 3 axes.

@@ -185,6 +185,7 @@ void Program::compute_constants() {
     if (!is_constant(id) || !buffer.step.run) continue;
     const Step step = std::exchange(buffer.step, {});
     std::vector<void*> sources;
+    sources.reserve(step.inputs.size());
     for (const BufferId input : step.inputs) sources.push_back(buffers_[input].constant->data());
     buffer.constant = std::make_shared<Memory>(step.output_bytes);
     step.run({stream, sources, buffer.constant->data(), Memory(step.workspace_bytes).data()});
