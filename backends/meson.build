@@ -59,6 +59,7 @@ if onednn_needs[0].found() and onednn_needs[1].found() and onednn_needs[2].found
     'onednn/program.cpp',
     'onednn/rules.cpp',
     'onednn/selection.cpp',
+    'onednn/special_values.cpp',
     'onednn/tensor_rules.cpp',
     'onednn/winograd.cpp',
   )

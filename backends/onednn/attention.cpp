@@ -23,9 +23,11 @@ constexpr Int most_scores = Int{1} << 16;
   constexpr float rounder = 0x1.8p23F;
   constexpr float ln2_high = 0x1.62e4p-1F;
   constexpr auto ln2_low = static_cast<float>(std::numbers::ln2 - ln2_high);
-  const float rounded = x * std::numbers::log2e_v<float> + rounder;
+  // Far below, the result is 0 all the same, and nothing invalid must happen on the way.
+  const float near = x < -80 ? -80 : x;
+  const float rounded = near * std::numbers::log2e_v<float> + rounder;
   const float n = rounded - rounder;
-  const float r = x - n * ln2_high - n * ln2_low;
+  const float r = near - n * ln2_high - n * ln2_low;
   const float tail = 1.0F / 24 + r * (1.0F / 120 + r * (1.0F / 720));
   const float series = 1 + r * (1 + r * (0.5F + r * (1.0F / 6 + r * tail)));
   const auto power = std::bit_cast<float>((std::bit_cast<std::uint32_t>(rounded) + 127) << 23);

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "primitives.hpp"
+#include "special_values.hpp"
 #include "winograd.hpp"
 
 namespace dagcut::onednn {
@@ -159,7 +160,30 @@ View Builder::reshape(const View& x, const Dims& dims) {
   return {convert(x, x.element, row_major(x.dims)).buffer, x.element, dims};
 }
 
+bool Builder::must_keep_nan(const Term& x) noexcept {
+  // No run sees what happens to constants.
+  const auto is_known = [&](const View& input) {
+    return input.buffer == none<BufferId> || is_constant(input);
+  };
+  const auto reads_constants = [&](const Op& op) {
+    return std::ranges::all_of(op.inputs, is_known);
+  };
+  if (care_ == Care::special_values ||
+      (x.chain.empty() ? is_constant(x.view) : std::ranges::all_of(x.chain, reads_constants))) {
+    return true;
+  }
+  took_risks_ = true;
+  return false;
+}
+
 Term Builder::unary(Kind kind, Term x, Settings settings) {
+  // oneDNN's logarithm is also wrong for subnormal numbers, which raise no flag.
+  if (const auto plain = plain_function(kind, settings);
+      plain && (kind == Kind::Log || must_keep_nan(x))) {
+    std::vector<View> inputs{settle(std::move(x))};
+    for (const float parameter : plain->parameters) inputs.push_back(scalar(parameter));
+    return loop(plain->function, std::move(inputs));
+  }
   if (can_grow(x)) {
     const View last = x.chain.back().result;
     x.chain.push_back({kind, {last}, last, std::move(settings)});

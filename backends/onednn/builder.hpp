@@ -29,13 +29,21 @@ struct Term {
 /// Throws Error unless the shapes broadcast as in NumPy.
 [[nodiscard]] Dims broadcast(const Dims& a, const Dims& b);
 
+/// See special_values.hpp.
+enum class Care : std::uint8_t { fast, special_values };
+
 /// Tensor arithmetic that writes a Program. It chooses layouts and element types, copies only where
 /// a view will not do, and takes care of empty tensors.
 class Builder {
  public:
   /// Convolutions and matrix products read and write `precision`. The rest follow their inputs.
-  Builder(Program& program, Element precision) noexcept
-      : program_(&program), precision_(precision) {}
+  Builder(Program& program, Element precision, Care care) noexcept
+      : program_(&program), precision_(precision), care_(care) {}
+
+  /// Whether a function of `x` that oneDNN gets wrong for NaN must be computed another way.
+  /// If not, `took_risks` is true from now on.
+  [[nodiscard]] bool must_keep_nan(const Term& x) noexcept;
+  [[nodiscard]] bool took_risks() const noexcept { return took_risks_; }
 
   [[nodiscard]] Program& program() const noexcept { return *program_; }
   [[nodiscard]] Element precision() const noexcept { return precision_; }
@@ -74,6 +82,8 @@ class Builder {
 
   Program* program_;
   Element precision_;
+  Care care_;
+  bool took_risks_ = false;
   std::map<std::tuple<BufferId, Element, Dims, Dims>, BufferId> conversions_;
 };
 

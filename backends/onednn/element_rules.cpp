@@ -100,10 +100,7 @@ Term clip(Site& site) {
   const auto limit = [&](std::optional<float> known, std::size_t position) {
     return known ? builder.scalar(*known) : builder.reshape(site.view(position), {});
   };
-  const auto clamp = [](float x, float least, float most) {
-    return smaller(larger(x, least), most);
-  };
-  return builder.loop(RowFunction::of<float, float, float>(site.op, clamp),
+  return builder.loop(RowFunction::of<float, float, float>(site.op, clamped),
                       {site.view(0), limit(low, 1), limit(high, 2)});
 }
 

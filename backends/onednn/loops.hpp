@@ -29,6 +29,9 @@ using Bf16 = std::uint16_t;
 // These keep NaN.
 inline constexpr auto larger = [](float a, float b) { return a > b || std::isnan(a) ? a : b; };
 inline constexpr auto smaller = [](float a, float b) { return a < b || std::isnan(a) ? a : b; };
+inline constexpr auto clamped = [](float x, float least, float most) {
+  return smaller(larger(x, least), most);
+};
 
 /// A function of up to three numbers, for each element of one row.
 struct RowFunction {

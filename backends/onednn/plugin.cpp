@@ -51,13 +51,20 @@ class OneDnnCompiler final : public Compiler {
                                                 const Attributes& given) const override {
     const Options options(given);
     const ThreadLimit limit(options.threads);
-    Program program(resources_);
-    Builder builder(program, options.precision);
-    lower(subgraph, builder);
-    return std::move(program).finish();
+    return build(subgraph, options.precision, Care::fast);
   }
 
  private:
+  [[nodiscard]] std::unique_ptr<Kernel> build(const Graph& subgraph, Element precision,
+                                              Care care) const {
+    Program program(resources_);
+    Builder builder(program, precision, care);
+    lower(subgraph, builder);
+    if (!builder.took_risks()) return std::move(program).finish({});
+    return std::move(program).finish(
+        [=, this] { return build(subgraph, precision, Care::special_values); });
+  }
+
   mutable Resources resources_;
 };
 

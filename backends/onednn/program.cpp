@@ -6,6 +6,8 @@
 #include <omp.h>
 #include <xxhash.h>
 
+#include "special_values.hpp"
+
 namespace dagcut::onednn {
 namespace {
 
@@ -94,11 +96,26 @@ ThreadLimit::~ThreadLimit() { omp_set_num_threads(before_); }
 
 class Program::Planned final : public Kernel {
  public:
-  Planned(Program program, std::size_t scratch_bytes)
-      : program_(std::move(program)), scratch_bytes_(scratch_bytes) {}
+  Planned(Program program, std::size_t scratch_bytes, MakeKernel make_careful)
+      : program_(std::move(program)),
+        scratch_bytes_(scratch_bytes),
+        make_careful_(std::move(make_careful)) {}
 
   void run(std::span<const void* const> inputs, std::span<void* const> outputs) const override {
     const ThreadLimit limit(threads_);  // oneDNN has divided the work for that many.
+    if (!make_careful_) return run_steps(inputs, outputs, [] {});
+    const InvalidOperations watch;
+    bool invalid = false;
+    // A step on fewer threads may end the spare ones, and their flags with them.
+    run_steps(inputs, outputs, [&] { invalid = invalid || (threads_ > 2 && watch.happened()); });
+    if (!invalid && !watch.happened()) return;
+    std::call_once(careful_made_, [&] { careful_ = make_careful_(); });
+    careful_->run(inputs, outputs);
+  }
+
+ private:
+  void run_steps(std::span<const void* const> inputs, std::span<void* const> outputs,
+                 const std::function<void()>& after_each) const {
     Memory scratch = program_.resources_->borrow_scratch(scratch_bytes_);
     const auto address = [&](const Buffer& buffer) -> void* {
       if (buffer.role == Role::input) return const_cast<void*>(inputs[buffer.place]);
@@ -115,13 +132,16 @@ class Program::Planned final : public Kernel {
       for (const BufferId id : buffer.step.inputs)
         sources.push_back(address(program_.buffers_[id]));
       buffer.step.run({stream, sources, address(buffer), scratch.data() + buffer.workspace_place});
+      after_each();
     }
     program_.resources_->return_scratch(std::move(scratch));
   }
 
- private:
   Program program_;
   std::size_t scratch_bytes_;
+  MakeKernel make_careful_;
+  mutable std::once_flag careful_made_;
+  mutable std::unique_ptr<Kernel> careful_;
   int threads_ = omp_get_max_threads();
 };
 
@@ -229,11 +249,11 @@ std::size_t Program::plan_scratch() {
   return memory.peak();
 }
 
-std::unique_ptr<Kernel> Program::finish() && {
+std::unique_ptr<Kernel> Program::finish(MakeKernel make_careful) && {
   trace_needs();
   compute_constants();
   const std::size_t scratch_bytes = plan_scratch();
-  return std::make_unique<Planned>(std::move(*this), scratch_bytes);
+  return std::make_unique<Planned>(std::move(*this), scratch_bytes, std::move(make_careful));
 }
 
 }  // namespace dagcut::onednn

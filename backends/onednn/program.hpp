@@ -127,8 +127,11 @@ class Program {
     return buffers_[buffer].role == Role::constant;
   }
 
-  /// Computes the constants, and plans the scratch memory.
-  [[nodiscard]] std::unique_ptr<Kernel> finish() &&;
+  using MakeKernel = std::function<std::unique_ptr<Kernel>()>;
+
+  /// Computes the constants, and plans the scratch memory. A run in which an operation is invalid
+  /// is left to the kernel from `make_careful`, if that is set.
+  [[nodiscard]] std::unique_ptr<Kernel> finish(MakeKernel make_careful) &&;
 
  private:
   class Planned;

@@ -106,7 +106,14 @@ Rule softmax(Kind kind) {
     const Int inner = x.dims[axis] == 1 || x.count() == 0 ? 1 : x.strides[axis];
     const Dims dims{x.count() / std::max<Int>(x.dims[axis] * inner, 1), x.dims[axis], inner};
     const View block{x.buffer, x.element, dims};
-    x.buffer = builder.compute({kind, {block}, like(block), {{Key::axis, Int{1}}}}).buffer;
+    View result = builder.compute({kind, {block}, like(block), {{Key::axis, Int{1}}}});
+    if (builder.must_keep_nan(block)) {
+      // Zero, unless the largest is not finite. Then the whole row is NaN.
+      const View most = reduce(builder, Kind::ReduceMax, block, {1});
+      const Term zero = builder.binary(Kind::Subtract, most, most);
+      result = builder.settle(builder.binary(Kind::Add, result, zero));
+    }
+    x.buffer = builder.convert(result, block.element, block.strides).buffer;
     return builder.reshape(x, site.result_dims());
   }};
 }

@@ -194,24 +194,64 @@ def test_tensors_may_be_empty(nodes):
 
 
 EXTREMES = np.array([np.inf, -np.inf, 0, 1e20, -1e20, 100, -100, 20, -20, 1e-10, 2.5, -1], "f")
-LOSE_NAN = set(re.findall(r"`(\w+)`", re.search(r"- NaN does not pass.*?\.", MANUAL, re.DOTALL)[0]))
 
 
 UNARY = "Abs Clip Elu Exp HardSigmoid HardSwish LeakyRelu Log Mish Neg Reciprocal Relu Round"
-UNARY += " Sigmoid Softplus Sqrt Tanh"
+UNARY += " Gelu Sigmoid Softplus Sqrt Tanh"
 BINARY = ["Add", "Sub", "Mul", "Div", "Max", "Min", "Pow"]
 
 
 @pytest.mark.parametrize("op", UNARY.split() + BINARY)
-def test_infinities_and_nan_are_as_the_manual_says(op):
+def test_infinities_and_nan_are_as_in_onnx_runtime(op):
     s = Sketch(0, opset=22)
-    values = EXTREMES if op in LOSE_NAN else np.append(EXTREMES, np.nan)
+    values = np.append(EXTREMES, np.nan)
     inputs = np.meshgrid(values, values) if op in BINARY else [values]
     proto = s.model(s.add(op, *map(s.feed, inputs)))
     session = offloaded(proto)
     (got,), (wanted,) = session.run(None, s.feeds), on_host(proto).run(None, s.feeds)
     np.testing.assert_allclose(got, wanted, rtol=1e-5, atol=1e-7)
     assert not placement(session).host
+
+
+def test_the_logarithm_of_a_subnormal_number():
+    s = Sketch(0, opset=22)
+    tiny = np.float32([1e-42, 1e-39])
+    np.testing.assert_allclose(
+        offloaded(s.model(s.add("Log", s.feed(tiny)))).run(None, s.feeds)[0],
+        np.log(tiny),
+        rtol=1e-6,
+    )
+
+
+@pytest.mark.parametrize("op", ["Softmax", "LogSoftmax"])
+@pytest.mark.parametrize("axis", [0, 1])
+def test_nan_spreads_over_its_row_of_a_softmax(op, axis):
+    s = Sketch(0, opset=22)
+    x = np.float32([[1, np.nan, 2], [3, 4, 5]])
+    proto = s.model(s.add(op, s.feed(x), axis=axis))
+    wanted = np.exp(x) / np.exp(x).sum(axis, keepdims=True)
+    got = offloaded(proto).run(None, s.feeds)[0]
+    np.testing.assert_allclose(got, wanted if op == "Softmax" else np.log(wanted), atol=1e-5)
+
+
+@pytest.mark.parametrize("precision", PRECISIONS)
+def test_nan_that_arises_inside_passes_a_fused_activation_on_any_thread(precision):
+    proto = model("""g (float[1,16,64,64] x) => (float[1,16,64,64] y) {
+        root = Sqrt(x)  product = Conv(root, w)  y = Relu(product)
+    }""")
+    proto.graph.initializer.append(numpy_helper.from_array(np.ones((16, 16, 1, 1), "f"), "w"))
+    session = offloaded(proto, precision, threads=2)
+    for row in (0, 63, None):
+        x, wanted = np.ones((1, 16, 64, 64), "f"), np.full((1, 16, 64, 64), 16, "f")
+        if row is not None:
+            x[0, 3, row, 5], wanted[0, :, row, 5] = -1, np.nan
+        np.testing.assert_array_equal(session.run(None, {"x": x})[0], wanted)
+
+
+def test_nan_in_a_weight_passes_an_activation_that_is_folded():
+    proto = model("g (float[2] x) => (float[2] y) { r = Relu(w)  y = Add(x, r) }")
+    proto.graph.initializer.append(numpy_helper.from_array(np.float32([np.nan, -1]), "w"))
+    np.testing.assert_array_equal(offloaded(proto).run(None, {"x": np.ones(2, "f")}), [[np.nan, 1]])
 
 
 @pytest.mark.parametrize(("op", "function"), [("ReduceMax", np.max), ("ReduceMin", np.min)])
