@@ -13,7 +13,7 @@ def main() -> None:
     floors = {case: floor(workload(*case)).seconds for case in CASES}
 
     def cell(limit: str, case: tuple[str, int]) -> str:
-        plan = best_of(2, "core", workload(*case), 1, "fewest", limit)["plan"]
+        plan = best_of(3, "core", workload(*case), 1, "fewest", limit)["plan"]
         return f"{plan / floors[case]:.1f}x"
 
     print_table(

@@ -37,7 +37,7 @@ def row(family: str, patterns: Path) -> list[str]:
     least = floor(edges).seconds
     cells = [family, f"{least * 1e3:.1f} ms"]
     for backend in ("chain", patterns):
-        figures = best_of(2, "selectors", edges, backend)
+        figures = best_of(3, "selectors", edges, backend)
         cells += [at_most(figures["plan"] / least, 20), f"{figures['offloaded']:,}"]
     return cells
 

@@ -31,11 +31,12 @@ def external_rows() -> list[list[str]]:
         f"partition model.onnx {CHOICE} -o out.onnx",
         f"partition model.onnx {CHOICE} -o elsewhere/out.onnx",
         f"partition model.onnx {CHOICE} --split parts",
-        "convert model.onnx elsewhere/out.dagcut",
+        "convert model.onnx stored/out.dagcut",
     ]
     with scratch() as folder, contextlib.chdir(folder):
         models.with_external_weights(Path("model.onnx"), 8 * 10**9)
-        Path("elsewhere").mkdir()
+        for name in ("elsewhere", "stored"):
+            Path(name).mkdir()
         return [
             [
                 f"`{line.replace(' ' + CHOICE, '')}`",
