@@ -309,3 +309,12 @@ def test_a_bad_weights_file_is_refused(dagcut, save, external, tmp_path, locatio
     assert "bad.onnx: weights file" in message
     assert cause in message
     assert "help: " in message
+
+
+def test_a_new_function_does_not_take_the_name_of_a_missing_one(dagcut, save):
+    text = "g (float x) => (float y) { a = dagcut.ops.ops_0(x) y = Neg(a) }"
+    original = save(model(text, domains=["dagcut.ops"]))
+    dagcut("partition", original, "--ops", "Neg", "-o", "out.onnx")
+    result = load(dagcut.folder / "out.onnx")
+    assert [node.op_type for node in result.graph.node] == ["ops_0", result.functions[0].name]
+    assert result.functions[0].name != "ops_0"

@@ -232,3 +232,12 @@ HUGE = "int64[1099511627776] s"
 def test_a_node_that_would_break_inference_has_unknown_types(dagcut, save, inputs, nodes, cause):
     original = save(model(f"g ({inputs}) => (y) {{ {nodes} }}", opset=23))
     assert cause in dagcut("info", original).stderr
+
+
+def test_a_scan_that_claims_a_billion_inputs_costs_no_memory(dagcut, save):
+    original = save("""
+        g (float[2] a) => (float[2] y) {
+            y = Scan<num_scan_inputs = 1000000000,
+                     body = b (float p) => (float q) { q = Neg(p) }>(a)
+        }""")
+    assert dagcut.peak_memory("info", original) < 200 << 20

@@ -129,6 +129,11 @@ void one_hot(const Node& node) {
   require(depth == nullptr || !std::ranges::contains(depth->dims(), 0), "its depth is empty");
 }
 
+void scan(const Node& node) {
+  require(std::cmp_less_equal(integer(node, "num_scan_inputs", 0), node.getNumInputs()),
+          "num_scan_inputs is more than the number of its inputs");
+}
+
 void split(const Node& node) {
   const auto outputs = static_cast<std::int64_t>(node.getNumOutputs());
   require(integer(node, "num_outputs", outputs) == outputs,
@@ -156,6 +161,7 @@ void require_safe_for_rule(const onnx::OpSchema& schema, const Node& node) {
       {"OneHot", one_hot},
       {"Reshape", reshape},
       {"Resize", lists_sizes<3>},
+      {"Scan", scan},
       {"Split", split},
       {"SplitToSequence", split_to_sequence},
   };

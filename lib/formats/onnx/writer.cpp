@@ -90,6 +90,7 @@ class ModelWriter {
   void write(const Graph& graph, bool was_read) {
     untouched_ =
         !notes_.fingerprint.empty() && notes_.fingerprint == std::to_string(fingerprint(graph));
+    reserve_called_names(graph);
     GraphProto& top = *model_->mutable_graph();
     const Repeated<onnx::ValueInfoProto> stated = top.output();
     write_graph(graph, top, {.outputs = names_in(stated)}, imports_);
@@ -223,6 +224,17 @@ class ModelWriter {
     } else {
       values_->write(*tensor, *proto.add_initializer());
       proto.mutable_initializer()->rbegin()->set_name(name);
+    }
+  }
+
+  /// A call whose function is missing from the model must not come to mean a new one.
+  void reserve_called_names(const Graph& graph) {
+    for (const Operator& op : graph.tables().operators) {
+      if (is_fused_domain(op.domain) && op.name != "Subgraph") function_names_.add(op.name);
+    }
+    for (const Body& body : graph.data().bodies) reserve_called_names(body.graph);
+    for (const auto& regions : graph.data().regions) {
+      if (searched_.insert(regions.get()).second) reserve_called_names(regions->source);
     }
   }
 
@@ -370,6 +382,7 @@ class ModelWriter {
   /// Whether the graph is as its file had it. Only then may bodies reuse later names.
   bool untouched_ = false;
   UniqueNames function_names_;
+  boost::unordered_flat_set<const Regions*> searched_;
   std::int64_t least_ir_version_ = 0;
 };
 
