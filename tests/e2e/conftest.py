@@ -8,8 +8,9 @@ from harness import CORPUS, SANITIZED, Command, model
 
 
 def pytest_collection_modifyitems(items):
-    if SANITIZED:  # Only the command is built that way.
-        items[:] = [item for item in items if "dagcut" in item.fixturenames]
+    if SANITIZED:  # Only the command is built that way, and without oneDNN.
+        commands = (item for item in items if "dagcut" in item.fixturenames)
+        items[:] = [item for item in commands if "onednn" not in item.nodeid]
 
 
 @pytest.fixture(autouse=True, scope="session")
