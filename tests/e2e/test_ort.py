@@ -370,6 +370,7 @@ def test_compare_does_not_blame_the_backend_for_randomness():
     original = model("""g (float[99] x) => (float[99] y) <float half = {0.5}, bool training = {1}> {
         r = Dropout(x, half, training)  y = Add(r, x)
     }""")
+    ort.set_seed(7)  # Each run takes the next seed, and 0 and 1 give the same numbers.
     with pytest.raises(dagcut.Error, match="even with nothing offloaded"):
         dagcut.ort.compare(original, TOY, {"x": numbers(99)})
 

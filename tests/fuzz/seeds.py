@@ -103,7 +103,7 @@ def make_seeds(folder: Path) -> dict[str, list[bytes]]:
     backends = [random_backend_file(dice, "npu") for _ in range(12)]
     for text in backends:
         (folder / "seed.toml").write_text(text)
-        choice = ("--backend", "seed.toml", "--backend", "in_place", "--option", "a=1")
+        choice = ("--backend", "seed.toml", "--backend", "in_place", "--option", "training=false")
         seeds["plan"] += made("seed.json", "partition", "subject.onnx", *choice, "--plan")
     header = (
         f'name = "npu"\ngrouping = "each"\nops = {json.dumps([*OPERATORS, "Conv", "Gather"])}\n'
