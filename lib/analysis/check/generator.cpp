@@ -91,7 +91,9 @@ class Generator::Artist {
       } else if (chance(20)) {
         results_.append_range(apply(chance(50) ? host_op : pick(common_ops), {}));
       } else {
-        results_.append_range(apply(pick(palette_), {}, chance(4)));
+        // Drawn apart, as compilers evaluate arguments in different orders.
+        const bool in_branches = chance(4);
+        results_.append_range(apply(pick(palette_), {}, in_branches));
       }
       if (chance(8)) sketch_.values[pick(results_)].exposed = true;
     }
